@@ -1,0 +1,1 @@
+"""Posts and findings as types, and the handling of their text."""

@@ -1,0 +1,60 @@
+"""What the prefilter and the detector say of a post."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from corpus.posts import Post
+
+Span = tuple[int, int]
+"""Start and end, in characters, as in a slice."""
+
+Field = Literal["title", "content"]
+Stage = Literal["prefilter", "detector", "flagged"]
+"""Where a post left the cascade: dropped by the prefilter, read and cleared by the detector, or flagged."""
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """A passage of a post's title or content."""
+
+    field: Field
+    start: int
+    end: int
+
+    def quote(self, post: Post) -> str:
+        return (post.title if self.field == "title" else post.content)[self.start : self.end]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """The answer for one aspect: a probability and, for a flag, its passages with the clearest first.
+
+    An aspect that the cascade did not reach has a score of zero.
+    """
+
+    flag: bool = False
+    score: float = 0.0
+    evidence: tuple[Evidence, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A post after the prefilter, with the aspects for which it is worth reading: none, if it was dropped.
+
+    Clauses are found only for posts that go on.
+    """
+
+    post: Post
+    aspects: tuple[str, ...] = ()
+    title_clauses: tuple[Span, ...] = ()
+    content_clauses: tuple[Span, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """A post with a finding for each aspect of the model that is named."""
+
+    post: Post
+    model: str
+    stage: Stage
+    findings: dict[str, Finding]

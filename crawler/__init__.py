@@ -1,0 +1,1 @@
+"""PTT over HTTP, into posts."""

@@ -1,0 +1,1 @@
+"""Model folders, their runtimes, the prefilter and the cascade."""

@@ -1,0 +1,5 @@
+"""`python -m mhl`."""
+
+from mhl.cli import main
+
+main()

@@ -1,0 +1,98 @@
+"""Every setting, read from flags, then `MHL_*` variables, then `mhl.toml`."""
+
+import tomllib
+from pathlib import Path
+from typing import Literal
+
+from platformdirs import user_data_path
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    TomlConfigSettingsSource,
+)
+
+from corpus.errors import MhlError
+
+SETTINGS_FILE = "mhl.toml"
+DEFAULT_BOARDS = ("prozac", "Psychiatry", "WomenTalk")
+
+
+class Settings(BaseSettings):
+    """The settings of one process. Other folders get them as plain values."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="MHL_", env_ignore_empty=True, toml_file=SETTINGS_FILE, frozen=True, extra="forbid"
+    )
+
+    home: Path = Field(
+        user_data_path("mhl"), description="Folder for the database, models and pseudonym key."
+    )
+    database_url: SecretStr | None = Field(
+        None, description="A PostgreSQL server, in place of the embedded one."
+    )
+    audit_rate: float = Field(0.05, gt=0, le=1, description="Share of unflagged posts whose text is kept.")
+    sql_timeout: float = Field(30, gt=0, description="Seconds that a researcher's query may take.")
+
+    ptt_url: str = Field("https://www.ptt.cc", pattern=r"^https?://\S+$", description="The site to follow.")
+    request_interval: float = Field(1, ge=0, description="Seconds between requests, across all boards.")
+    poll_interval: float = Field(60, gt=0, description="Seconds between looks at a board that is caught up.")
+
+    model: Path | None = Field(None, description="A model folder, in place of the starter.")
+    prefilter: Literal["learnt", "keywords", "none"] = Field("learnt", description="Which prefilter to use.")
+    device: Literal["auto", "cpu", "cuda", "torch-cpu"] = Field("auto", description="Where the model runs.")
+    threads: int | None = Field(None, ge=1, description="CPU threads for the model; one a core unless set.")
+
+    kafka: str = Field("127.0.0.1:9092", description="Kafka's bootstrap servers, separated by commas.")
+    kafka_security: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = Field(
+        "PLAINTEXT", description="How to connect to Kafka."
+    )
+    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = Field(
+        "PLAIN", description="The SASL mechanism."
+    )
+    kafka_username: str | None = Field(None, description="The SASL user.")
+    kafka_password: SecretStr | None = Field(None, description="The SASL password.")
+    kafka_ca_file: Path | None = Field(None, description="Certificates to trust, in place of the system's.")
+    kafka_cert_file: Path | None = Field(None, description="A client certificate for TLS.")
+    kafka_key_file: Path | None = Field(None, description="The client certificate's key.")
+    kafka_prefix: str = Field(
+        "ptt", pattern=r"^[\w.-]+$", description="Prefix of topics and consumer groups."
+    )
+    kafka_partitions: int = Field(
+        6, ge=1, description="Partitions of a new topic: the most workers of a kind."
+    )
+    kafka_replicas: int = Field(1, ge=1, description="Copies that Kafka keeps of a new topic.")
+    kafka_retention_hours: float = Field(72, gt=0, description="How long a new topic keeps its messages.")
+    metrics_host: str = Field("127.0.0.1", description="Address for a cluster process's metrics and health.")
+    metrics_port: int | None = Field(None, ge=0, le=65535, description="Their port; a free one unless set.")
+
+    @field_validator("home", "model")
+    @classmethod
+    def _make_absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().absolute()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, env_settings, TomlConfigSettingsSource(settings_cls)
+
+
+def load(**flags: object) -> Settings:
+    """Read the settings. A flag that was not given is `None`."""
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})  # type: ignore[arg-type]
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise MhlError(f"{SETTINGS_FILE} is not valid TOML: {error}. Correct it and run again.") from error
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        raise MhlError(
+            f"Setting {name}: {problem['msg']}. Correct its flag, MHL_{name.upper()} or {SETTINGS_FILE}."
+        ) from error

@@ -1,0 +1,1 @@
+"""PostgreSQL: tables, writes, queries and the embedded server."""
