@@ -5,17 +5,14 @@ from typing import Literal
 
 from corpus.posts import Post
 
-Span = tuple[int, int]
-"""Start and end, in characters, as in a slice."""
-
 Field = Literal["title", "content"]
 Stage = Literal["prefilter", "detector", "flagged"]
 """Where a post left the cascade: dropped by the prefilter, read and cleared by the detector, or flagged."""
 
 
 @dataclass(frozen=True, slots=True)
-class Evidence:
-    """A passage of a post's title or content."""
+class Passage:
+    """A part of a post's title or content, in characters, as in a slice."""
 
     field: Field
     start: int
@@ -34,20 +31,19 @@ class Finding:
 
     flag: bool = False
     score: float = 0.0
-    evidence: tuple[Evidence, ...] = ()
+    evidence: tuple[Passage, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
     """A post after the prefilter, with the aspects for which it is worth reading: none, if it was dropped.
 
-    Clauses are found only for posts that go on.
+    `passages` are the windows or segments that the detector is to read.
     """
 
     post: Post
     aspects: tuple[str, ...] = ()
-    title_clauses: tuple[Span, ...] = ()
-    content_clauses: tuple[Span, ...] = ()
+    passages: tuple[Passage, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
