@@ -1,0 +1,78 @@
+"""What each view and column means. These become their COMMENTs; a name means the same wherever it occurs."""
+
+VIEWS = {
+    "posts": "One row for every post seen, flagged or not: the denominator of a rate. Holds no text.",
+    "flagged_posts": "Posts flagged for any aspect, with their text and evidence. A flag is no diagnosis.",
+    "audit_sample": (
+        "The posts whose text is kept: all flagged posts and a random sample of the others. "
+        "Weight each by 1 / inclusion_probability."
+    ),
+    "findings": (
+        "A model's answer for each aspect of a post, a lab's own aspects included. "
+        "Posts that the prefilter dropped have none, unless they are in the audit sample."
+    ),
+    "evidence": "The passages behind each flag, with their places in the post.",
+    "daily_counts": "Posts and flags by board and Taipei day.",
+    "daily_aspect_counts": "Flags by board, Taipei day, aspect and model, a lab's own aspects included.",
+    "set_aside_posts": "Posts that could not be processed, and so are in no other view.",
+}
+"""The views in `public`, which are all that the researchers' role may read."""
+
+ASPECTS = {
+    "disorder": "saying that the author has a mental disorder",
+    "emotion": "describing the author's marked distress",
+    "help_seeking": "saying that the author sought professional help (asked only if another aspect holds)",
+}
+
+COLUMNS = {
+    "post_id": "The post's number in this database, for joins. It means nothing on PTT.",
+    "board": "The PTT board.",
+    "article_id": "PTT's id of the article, which leads to its page. Closed to researchers.",
+    "author": "A keyed pseudonym, the same for all posts of one PTT account. Null if the post names nobody.",
+    "posted_at": "When the post was published. Null if unknown.",
+    "stored_at": "When the post was stored.",
+    "title": "The post's title.",
+    "content": "The author's own words, without quotations, signature or pushes, and with contacts masked.",
+    "model": "The name of the model that judged the post.",
+    "stage": "Where the post left the cascade: prefilter (dropped), detector (read and cleared) or flagged.",
+    "flags": "Every aspect for which the post was flagged.",
+    "in_sample": "Whether the post is in audit_sample.",
+    "inclusion_probability": "The chance that the post had of entering audit_sample: 1 if it was flagged.",
+    "aspect": "The question asked of the post, such as disorder, emotion or help_seeking.",
+    "flag": "Whether the model's answer is yes.",
+    "score": "The model's probability of a yes, from 0 to 1; 0 if the cascade did not reach the aspect.",
+    "rank": "The passage's place among those for its flag; 1 is the clearest.",
+    "field": "Where the passage is: title or content.",
+    "start_offset": "The number of characters in the field before the passage.",
+    "end_offset": "The number of characters in the field up to the passage's end.",
+    "passage": "The words between the two offsets.",
+    "day": "The date of publication in Taipei. Null for posts whose time is unknown.",
+    "posts": "The number of posts seen.",
+    "passed_prefilter": "The number of posts that the detector read.",
+    "flagged": "The number of posts flagged.",
+    "position": "How far the crawler has come, in a form of its own.",
+    "succeeded_at": "When a step of the crawl last succeeded.",
+    "caught_up_at": "When the crawler last reached the board's newest post.",
+    "error": "Why the last step failed. Null if it succeeded.",
+    "failed_at": "When a step last failed.",
+    "reason": "Why the post could not be processed.",
+    "set_aside_at": "When the post was set aside.",
+    "role": "The name of the researchers' role.",
+    "password": "The role's password, with which mhl runs researchers' queries.",
+    "version_num": "The newest migration applied.",
+    **{aspect: f"Whether the post was flagged as {meaning}." for aspect, meaning in ASPECTS.items()},
+    **{f"{aspect}_score": f"The probability of {aspect}, from 0 to 1; 0 if not asked." for aspect in ASPECTS},
+    **{
+        f"{aspect}_evidence": f"The passages behind the {aspect} flag, one a line, the clearest first."
+        for aspect in ASPECTS
+    },
+}
+
+EXCEPTIONS = {
+    ("daily_counts", aspect): f"The number of posts flagged as {meaning}."
+    for aspect, meaning in ASPECTS.items()
+}
+
+
+def describe(relation: str, column: str) -> str:
+    return EXCEPTIONS.get((relation, column), COLUMNS[column])
