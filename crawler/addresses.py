@@ -3,7 +3,7 @@
 import re
 
 BOARD = r"[A-Za-z0-9][A-Za-z0-9_.-]{1,11}"
-ARTICLE_ID = r"[MG]\.[0-9]{9,10}\.A(?:\.[0-9A-F]{1,3})?"
+ARTICLE_ID = r"[MG]\.[0-9]{1,10}\.A(?:\.[0-9A-F]{1,3})?"
 USER_ID = r"[A-Za-z][A-Za-z0-9]{1,12}"
 
 ARTICLE_PATH = re.compile(rf"/(?:bbs|poll)/(?P<board>{BOARD})/(?P<id>{ARTICLE_ID})\.html")

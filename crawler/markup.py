@@ -35,7 +35,9 @@ def is_cloudflare(page: bytes) -> bool:
 def read_page(html: bytes | str) -> BeautifulSoup:
     """Parse a page, with the text that Cloudflare took for e-mail addresses put back."""
     if len(html) > MAX_PAGE_BYTES:
-        raise LayoutError(f"The page is over {MAX_PAGE_BYTES >> 20} MiB, unlike any of PTT's. Check its source.")
+        raise LayoutError(
+            f"The page is over {MAX_PAGE_BYTES >> 20} MiB, unlike any of PTT's. Check its source."
+        )
     text = html.decode(errors="replace") if isinstance(html, bytes) else html
     if text.count("\ufffd") > 20 and "批踢踢" not in text and "作者" not in text:
         raise LayoutError("The page is not in UTF-8, as PTT's are. Save it again without converting it.")
