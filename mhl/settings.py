@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError, field_validator
@@ -33,7 +33,7 @@ class Settings(BaseSettings):
         None, description="A PostgreSQL server, in place of the embedded one."
     )
     audit_rate: float = Field(0.05, gt=0, le=1, description="Share of unflagged posts whose text is kept.")
-    sql_timeout: float = Field(30, gt=0, description="Seconds that a researcher's query may take.")
+    sql_timeout: float = Field(30, gt=0, le=86_400, description="Seconds that a researcher's query may take.")
 
     ptt_url: str = Field("https://www.ptt.cc", pattern=r"^https?://\S+$", description="The site to follow.")
     request_interval: float = Field(1, ge=0, description="Seconds between requests, across all boards.")
@@ -71,6 +71,15 @@ class Settings(BaseSettings):
     @classmethod
     def _make_absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().absolute()
+
+    @property
+    def database_address(self) -> str | None:
+        """`database_url` with its password in the clear, for `open_database` alone."""
+        return self.database_url.get_secret_value() if self.database_url else None
+
+    def for_demo(self) -> Self:
+        """These settings with a home and an embedded database of the demo's own."""
+        return self.model_copy(update={"home": self.home / "demo", "database_url": None})
 
     @classmethod
     def settings_customise_sources(

@@ -9,6 +9,8 @@ from sqlalchemy.exc import ArgumentError, StatementError
 
 from corpus.errors import MhlError
 
+Session = psycopg.Connection[tuple[object, ...]]
+
 DRIVER = "postgresql+psycopg"
 # Without these, a server that vanishes without closing its connections holds a client for hours.
 NETWORK_LIMITS = {
@@ -67,7 +69,7 @@ def make_engine(url: URL) -> Engine:
     )
 
 
-def connect_directly(url: URL) -> psycopg.Connection[tuple[object, ...]]:
+def connect_directly(url: URL) -> Session:
     """Open one of the driver's own connections, outside any pool."""
     dialect = url.get_dialect()()
     _, parameters = dialect.create_connect_args(url)
@@ -121,7 +123,7 @@ def lock_schema(connection: Connection) -> None:
     connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({SCHEMA_LOCK})")
 
 
-def driver_connection(connection: Connection) -> psycopg.Connection[tuple[object, ...]]:
+def driver_connection(connection: Connection) -> Session:
     """The driver's side of a transaction, for statements that take no parameters and need quoting."""
     driver = connection.connection.driver_connection
     assert isinstance(driver, psycopg.Connection)

@@ -13,7 +13,7 @@ from psycopg.types.string import TextLoader
 from sqlalchemy import Engine
 
 from store import codebook, researchers
-from store.connection import StoreError, first_line
+from store.connection import Session, StoreError, first_line
 
 ROWS_AT_A_TIME = 200
 NUMBER_TYPES = {
@@ -29,18 +29,11 @@ class QueryError(StoreError):
 
 
 @dataclass(frozen=True)
-class Column:
-    """A column of a result."""
-
-    name: str
-    is_number: bool
-
-
-@dataclass(frozen=True)
 class Result:
-    """Rows as they arrive, with each value as PostgreSQL writes it."""
+    """Rows as they arrive, with each value as PostgreSQL writes it. `numbers` are the numeric columns."""
 
-    columns: list[Column]
+    names: list[str]
+    numbers: set[int]
     rows: Iterator[Row]
 
 
@@ -68,9 +61,9 @@ def run_query(engine: Engine, query: str, *, time_limit: float) -> Iterator[Resu
         timer.start()
         try:
             _begin(session, time_limit)
-            columns = _describe(session, query)
+            names, numbers = _describe(session, query)
             with closing(session.cursor().stream(query.encode(), size=ROWS_AT_A_TIME)) as rows:  # type: ignore[type-var]
-                yield Result(columns, cast(Iterator[Row], rows))
+                yield Result(names, numbers, cast(Iterator[Row], rows))
         except psycopg.Error as error:
             if overdue.is_set() or "statement timeout" in str(error):
                 raise QueryError(
@@ -81,7 +74,7 @@ def run_query(engine: Engine, query: str, *, time_limit: float) -> Iterator[Resu
             timer.cancel()
 
 
-def _begin(session: psycopg.Connection[tuple[object, ...]], time_limit: float) -> None:
+def _begin(session: Session, time_limit: float) -> None:
     session.execute("BEGIN READ ONLY")
     # Being a query, this also fixes the transaction as read-only.
     session.execute(
@@ -91,7 +84,7 @@ def _begin(session: psycopg.Connection[tuple[object, ...]], time_limit: float) -
     )
 
 
-def _describe(session: psycopg.Connection[tuple[object, ...]], query: str) -> list[Column]:
+def _describe(session: Session, query: str) -> tuple[list[str], set[int]]:
     """Find the columns without running the statement. The server refuses to prepare more than one."""
     answer = session.pgconn.prepare(b"", query.encode())
     if answer.status == ExecStatus.COMMAND_OK:
@@ -103,9 +96,8 @@ def _describe(session: psycopg.Connection[tuple[object, ...]], query: str) -> li
     types = [answer.ftype(index) for index in range(answer.nfields)]
     for oid in types:
         session.adapters.register_loader(oid, _BooleanLoader if oid == BOOLEAN_TYPE else TextLoader)
-    return [
-        Column((answer.fname(index) or b"").decode(), oid in NUMBER_TYPES) for index, oid in enumerate(types)
-    ]
+    names = [(answer.fname(index) or b"").decode() for index in range(answer.nfields)]
+    return names, {index for index, oid in enumerate(types) if oid in NUMBER_TYPES}
 
 
 def _end_session(engine: Engine, pid: int, overdue: threading.Event) -> None:

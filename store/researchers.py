@@ -16,7 +16,14 @@ from psycopg import sql
 from sqlalchemy import URL, Connection, Engine, insert, select, text
 
 from store import codebook, tables
-from store.connection import StoreError, connect_directly, driver_connection, lock_schema, transaction
+from store.connection import (
+    Session,
+    StoreError,
+    connect_directly,
+    driver_connection,
+    lock_schema,
+    transaction,
+)
 
 ROLE_DEFAULTS = {
     "default_transaction_read_only": "on",
@@ -47,6 +54,14 @@ def _role_name(connection: Connection) -> str:
     return f"mhl_researcher_{database}"
 
 
+def _check_role(connection: Connection, role: str) -> bool:
+    """Whether the role exists. One that an administrator has given wider rights is refused."""
+    has_other_rights = connection.scalar(HAS_OTHER_RIGHTS, {"role": role})
+    if has_other_rights:
+        raise NoRoleError(f"The role {role} may do more than read. Have its attributes and roles revoked.")
+    return has_other_rights is not None
+
+
 def _stored_password(connection: Connection, role: str) -> str | None:
     logins = tables.logins.c
     password: str | None = connection.scalar(select(logins.password).where(logins.role == role))
@@ -63,9 +78,7 @@ def set_up_role(connection: Connection) -> URL:
     lock_schema(connection)
     driver = driver_connection(connection)
     name = _role_name(connection)
-    has_other_rights = connection.scalar(HAS_OTHER_RIGHTS, {"role": name})
-    if has_other_rights:
-        raise NoRoleError(f"The role {name} may do more than read. Have its attributes and roles revoked.")
+    exists = _check_role(connection, name)
     password = _stored_password(connection, name)
     if password is None:
         password = secrets.token_hex(24)
@@ -92,7 +105,7 @@ def set_up_role(connection: Connection) -> URL:
         sql.SQL("RESET ROLE"),
     ]
     try:
-        if has_other_rights is None:
+        if not exists:
             driver.execute(create)
         driver.execute(sql.SQL(";").join(statements))
     except psycopg.errors.InsufficientPrivilege:
@@ -103,16 +116,16 @@ def set_up_role(connection: Connection) -> URL:
     return _login_url(connection.engine.url, name, password, driver.info.dbname)
 
 
-def log_in(engine: Engine) -> psycopg.Connection[tuple[object, ...]]:
+def log_in(engine: Engine) -> Session:
     """Connect as the role itself: a session that only switched to it could switch back."""
     with transaction(engine) as connection:
         name = _role_name(connection)
-        if password := _stored_password(connection, name):
+        if _check_role(connection, name) and (password := _stored_password(connection, name)):
             database = driver_connection(connection).info.dbname
             try:
                 return connect_directly(_login_url(engine.url, name, password, database))
             except psycopg.OperationalError:
-                pass  # The role was dropped or changed, or the database was restored on another server.
+                pass  # Its password was changed, or the database was restored on another server.
         url = set_up_role(connection)
     try:
         return connect_directly(url)

@@ -1,0 +1,32 @@
+"""`mhl watch`."""
+
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from mhl import options
+
+
+@click.command()
+@options.boards
+@options.since
+@click.option("--once", is_flag=True, help="Stop when every board is up to date.")
+@click.option("--model", type=click.Path(path_type=Path), help="A model folder, in place of the starter.")
+@click.option("--prefilter", type=click.Choice(["learnt", "keywords", "none"]), help="[default: learnt]")
+@click.option("--device", type=click.Choice(["auto", "cpu", "cuda", "torch-cpu"]), help="[default: auto]")
+def command(boards: tuple[str, ...], since: datetime | None, once: bool, **flags: object) -> None:
+    """Follow boards, and store what the detector finds.
+
+    Without BOARDS, follows prozac, Psychiatry and WomenTalk. Each run goes on where the last one stopped.
+    """
+    from mhl.stopping import stop_on_signal
+
+    with stop_on_signal() as stop:
+        from mhl import monitor
+        from mhl.settings import DEFAULT_BOARDS, load
+        from store.database import open_database
+
+        settings = load(**flags)
+        with open_database(settings.database_address, settings.home) as engine:
+            monitor.run(settings, engine, boards or DEFAULT_BOARDS, since=since, once=once, stop=stop)

@@ -1,0 +1,70 @@
+"""The one-process monitor, put together from the settings."""
+
+import logging
+import threading
+from collections.abc import Sequence
+from datetime import datetime
+
+import click
+from sqlalchemy import Engine
+
+from corpus.errors import MhlError
+from corpus.privacy import load_key
+from crawler.following import follow
+from crawler.site import Site
+from detector import folder
+from detector.cascade import Cascade
+from detector.screening import Screen
+from mhl import terminal
+from mhl.progress import show_progress
+from mhl.settings import Settings
+from store.connection import StoreUnavailableError
+from store.writes import load_positions
+from stream import local
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    settings: Settings,
+    engine: Engine,
+    boards: Sequence[str],
+    *,
+    since: datetime | None,
+    once: bool,
+    stop: threading.Event,
+) -> None:
+    """Follow the boards until `stop` is set or, if `once`, until each is up to date.
+
+    Raises:
+        MhlError: If `once`, a board failed.
+        click.Abort: If `once`, the run was stopped before its end.
+    """
+    console = terminal.open_console(stderr=True)
+    terminal.log_to(console)
+    model = folder.load(settings.model)
+    screen = Screen(model, settings.prefilter)
+    cascade = Cascade(model, settings.device, settings.threads)
+    harvests = follow(
+        Site(settings.ptt_url, settings.request_interval),
+        boards,
+        load_positions(engine),
+        key=load_key(settings.home),
+        since=since,
+        once=once,
+        poll_interval=settings.poll_interval,
+        stop=stop,
+    )
+    log.info("Following %s with the model %s. Ctrl-C stops.", ", ".join(boards), model.name)
+    steps = local.process(harvests, screen, cascade, engine, audit_rate=settings.audit_rate, stop=stop)
+    try:
+        totals = show_progress(console, boards, steps)
+    except StoreUnavailableError:
+        totals = []  # Raised only once `stop` is set.
+    if stop.is_set():
+        log.info("Stopped. The next run goes on from here.")
+        if once:
+            raise click.Abort
+    elif failed := [board for board in totals if board.error]:
+        names = ", ".join(board.board for board in failed)
+        raise MhlError(f"Could not finish {names}; the other boards are up to date. {failed[0].error}")

@@ -1,0 +1,66 @@
+"""The whole monitor in one process: crawl, screen, detect, store."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from sqlalchemy import Engine
+
+from corpus.findings import Verdict
+from corpus.posts import Harvest, SetAside
+from store import writes
+from stream.stages import Detection, Screening, judge_candidates, screen_posts, wait_out_outage
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """What became of one harvest. Its posts include any that were stored before."""
+
+    board: str
+    posts: int
+    flagged: int
+    set_aside: tuple[SetAside, ...]
+    caught_up: bool
+    error: str | None
+
+
+def process(
+    harvests: Iterable[Harvest],
+    screen: Screening,
+    cascade: Detection,
+    engine: Engine,
+    *,
+    audit_rate: float,
+    stop: threading.Event,
+) -> Iterator[Step]:
+    """Take each harvest through to the store, and say what became of it.
+
+    Raises:
+        StoreUnavailableError: `stop` was set during an outage. The next run takes that harvest again.
+    """
+    for harvest in harvests:
+        candidates, unscreened = screen_posts(screen, harvest.posts)
+        verdicts, unjudged = judge_candidates(cascade, candidates)
+        failed = unscreened + unjudged
+        refused = wait_out_outage(partial(_save, engine, harvest, verdicts, failed, audit_rate), stop)
+        refused_ids = {item.id for item in refused}
+        stages = [verdict.stage for verdict in verdicts if verdict.post.id not in refused_ids]
+        yield Step(
+            board=harvest.board,
+            posts=len(stages),
+            flagged=stages.count("flagged"),
+            set_aside=(*harvest.set_aside, *failed, *refused),
+            caught_up=harvest.caught_up,
+            error=harvest.error,
+        )
+
+
+def _save(
+    engine: Engine, harvest: Harvest, verdicts: list[Verdict], failed: list[SetAside], audit_rate: float
+) -> list[SetAside]:
+    refused = writes.save_verdicts(engine, verdicts, audit_rate=audit_rate)
+    writes.save_set_aside(engine, failed)
+    # Last, so that a crash anywhere above repeats this harvest and loses nothing.
+    writes.save_progress(engine, harvest)
+    return refused
