@@ -1,10 +1,7 @@
 """What `mhl status` says of the store."""
 
 import json
-import shlex
 import shutil
-import subprocess
-import sys
 from datetime import timedelta
 from urllib.parse import quote, urlencode
 
@@ -72,13 +69,6 @@ def _show_set_aside(console: Console, groups: list[health.SetAsideGroup]) -> Non
         console.print(terminal.make_table(["Board", "Posts", "Latest", "Reason"], rows, numbers={1}))
 
 
-def shell_line(*words: str) -> str:
-    """A command that can be pasted into this system's shell."""
-    if sys.platform == "win32":
-        return subprocess.list2cmdline(words).replace("&", '"&"')
-    return shlex.join(words)
-
-
 def _ways_to_connect(login: dict[str, str]) -> dict[str, str]:
     rest = {name: value for name, value in login.items() if name not in ("user", "dbname")}
     options = urlencode(rest, safe="/", errors="surrogateescape", quote_via=quote)
@@ -88,7 +78,7 @@ def _ways_to_connect(login: dict[str, str]) -> dict[str, str]:
         f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in login.items()
     )
     return {
-        "psql": shell_line(psql, f"postgresql://{address}"),
+        "psql": terminal.shell_line(psql, f"postgresql://{address}"),
         "pandas": f'pandas.read_sql("SELECT * FROM daily_counts", "postgresql+psycopg://{address}")',
         "R": f'DBI::dbConnect(RPostgres::Postgres(), {arguments}, timezone = "Asia/Taipei")',
     }

@@ -5,6 +5,8 @@ import io
 import itertools
 import logging
 import re
+import shlex
+import subprocess
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
@@ -34,6 +36,13 @@ def printable(text: str) -> str:
 
 def taipei_time(moment: datetime) -> str:
     return f"{moment.astimezone(TAIPEI):%Y-%m-%d %H:%M:%S}"
+
+
+def shell_line(*words: str) -> str:
+    """A command that can be pasted into this system's shell."""
+    if sys.platform == "win32":
+        return subprocess.list2cmdline(words).replace("&", '"&"')
+    return shlex.join(words)
 
 
 def open_console(*, stderr: bool = False) -> Console:

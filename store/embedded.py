@@ -119,6 +119,8 @@ class EmbeddedServer:
         with self._guard:
             if not self.data.exists():
                 self._initialise()
+            if not (self.data / "mhl.login").exists():
+                raise StoreError(f"{self.data} was not made by mhl. Set MHL_HOME to another folder.")
             if (version := (self.data / "PG_VERSION").read_text("ascii").strip()) != programs.MAJOR_VERSION:
                 raise StoreError(
                     f"{self.data} is for PostgreSQL {version}, and this mhl has {programs.MAJOR_VERSION}. "

@@ -70,6 +70,8 @@ def run_query(engine: Engine, query: str, *, time_limit: float) -> Iterator[Resu
                     f"The query passed its time limit, {time_limit:g} s. Narrow it or raise MHL_SQL_TIMEOUT."
                 ) from None
             raise QueryError(_explain(error)) from None
+        except UnicodeDecodeError:
+            raise QueryError("The query changed the encoding of its result. Leave it at UTF-8.") from None
         finally:
             timer.cancel()
 

@@ -54,6 +54,14 @@ def test_a_path_past_the_limit_is_refused(tmp_path):
         pass
 
 
+def test_somebody_elses_data_folder_is_left_alone(tmp_path):
+    pid_file(tmp_path).parent.mkdir(parents=True)
+    pid_file(tmp_path).write_text("1\n")
+    with pytest.raises(StoreError, match="not made by mhl"), EmbeddedServer(tmp_path):
+        pass
+    assert pid_file(tmp_path).exists()
+
+
 def test_commands_that_start_together_share_one_new_server(tmp_path):
     processes = [start_mhl(*COUNT, env={"MHL_HOME": tmp_path}) for _ in range(3)]
     assert [process.communicate() for process in processes] == [("count\n0\n", "")] * 3

@@ -1,9 +1,13 @@
 """The researchers' role, on servers where the owner is and is not a superuser."""
 
+import re
+from pathlib import Path
+
 import psycopg
 import pytest
 from sqlalchemy import make_url
 
+from corpus.findings import Finding, Passage
 from store import researchers
 from store.connection import StoreError, connect_directly, parse_url
 from store.database import open_database
@@ -32,6 +36,7 @@ def test_it_reads_the_views_and_nothing_more(engine, tmp_path):
         "SELECT * FROM pg_authid",
         "SELECT pg_read_file('mhl.login')",
         "COPY (SELECT 1) TO STDOUT",
+        "SELECT set_config('client_encoding', 'BIG5', false), '憂'",
         "",
         "SELECT '\0'",
     ]
@@ -80,6 +85,15 @@ def test_the_time_limit_cannot_be_lifted(engine, query):
 def test_values_come_as_postgresql_writes_them(engine):
     query = "SELECT '100%', ':x', '%s', 'infinity'::date, '2026-03-01 00:00Z'::timestamptz, ARRAY[1], NULL"
     assert ask(engine, query) == [("100%", ":x", "%s", "infinity", "2026-03-01 08:00:00+08", "{1}", None)]
+
+
+def test_the_queries_in_the_docs_give_rows(engine):
+    emotion = {"emotion": Finding(True, 0.9, (Passage("title", 0, 2),))}
+    save_verdicts(engine, [verdict(1, findings=emotion)], audit_rate=1)
+    page = (Path(__file__).parents[2] / "docs/database.md").read_text("utf-8")
+    queries = re.findall(r"```sql\n(.*?)```", page, re.DOTALL)
+    assert queries
+    assert all(ask(engine, query) for query in queries)
 
 
 def test_databases_on_one_server_have_their_own_roles(engine, new_database, tmp_path):

@@ -1,0 +1,71 @@
+"""What `mhl demo` does: the real monitor on the made-up board, and then a look at the result."""
+
+import os
+import shutil
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock
+from sqlalchemy import Engine
+
+from mhl import monitor, terminal
+from mhl.demo.site import BOARD, SPAN, demo_site
+from mhl.settings import Settings
+from mhl.stopping import stop_on_signal
+from store import tables
+from store.connection import transaction
+from store.database import open_database
+from store.queries import run_query
+
+FLAGGED = """
+    SELECT title, string_agg(aspect, E'\\n' ORDER BY aspect) AS "flagged for",
+           string_agg(replace(passage, E'\\n', ' '), E'\\n' ORDER BY aspect) AS evidence
+    FROM audit_sample JOIN evidence USING (post_id) WHERE rank = 1
+    GROUP BY post_id, posted_at, title ORDER BY posted_at
+"""
+QUERY_TO_TRY = "SELECT title, help_seeking, disorder_evidence FROM flagged_posts WHERE disorder"
+
+
+def run(users_settings: Settings) -> None:
+    console = terminal.open_console()
+    console.print("The demo's posts were written for this project. None is by a real person.", soft_wrap=True)
+    users_settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    settings = users_settings.for_demo()
+    with (
+        open_database(None, settings.home) as engine,
+        FileLock(settings.home / "demo.lock"),  # A second demo would empty the database under this one.
+        demo_site() as url,
+        stop_on_signal() as stop,
+    ):
+        _empty(engine)
+        settings = settings.model_copy(update={"ptt_url": url, "request_interval": 0.0})
+        monitor.run(settings, engine, [BOARD], since=datetime.now(UTC) - SPAN, once=True, stop=stop)
+        console.print("\nFlagged posts", style="bold")
+        with run_query(engine, FLAGGED, time_limit=settings.sql_timeout) as result:
+            terminal.print_rows(console, result.names, result.rows, result.numbers)
+    console.print("\nA flag describes a post and is no diagnosis. Now try a query of your own:")
+    console.print(f"  {_own_command('sql', '--demo', QUERY_TO_TRY)}", style="bold", soft_wrap=True)
+    console.print("To follow the real boards:")
+    console.print(f"  {_own_command('watch')}", style="bold", soft_wrap=True)
+
+
+def _empty(engine: Engine) -> None:
+    names = ", ".join(table.fullname for table in tables.metadata.sorted_tables if table is not tables.logins)
+    with transaction(engine) as connection:
+        connection.exec_driver_sql(f"TRUNCATE {names} RESTART IDENTITY")
+
+
+def _own_command(*arguments: str) -> str:
+    """A line that runs this same mhl on this same home, though `make demo` puts neither in the shell."""
+    script = Path(sys.argv[0])
+    if script.suffix == ".py":
+        program = [sys.executable, "-m", "mhl"]
+    elif (found := shutil.which("mhl")) and Path(found) == script:
+        program = ["mhl"]
+    else:
+        program = [sys.argv[0]]
+    line = terminal.shell_line(*program, *arguments)
+    if (home := os.environ.get("MHL_HOME")) and sys.platform != "win32":
+        return f"MHL_HOME={terminal.shell_line(home)} {line}"
+    return line

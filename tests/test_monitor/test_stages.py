@@ -1,0 +1,74 @@
+import threading
+
+import pytest
+
+from corpus.errors import MhlError
+from corpus.findings import Candidate, Finding, Verdict
+from corpus.posts import Harvest, Post
+from store import health
+from store.connection import StoreError, StoreUnavailableError
+from store.writes import load_positions
+from stream import local
+from stream.stages import BrokenStageError, wait_out_outage
+from tests.test_store.helpers import execute, rows
+
+
+def screen(posts):
+    if bad := [post for post in posts if post.content == "弄壞篩選"]:
+        raise ValueError(bad[0].content)
+    return [Candidate(post, ("disorder",)) for post in posts]
+
+
+def cascade(candidates):
+    if any(candidate.post.content == "弄壞偵測" for candidate in candidates):
+        raise MhlError("It is too long.")
+    return [Verdict(c.post, "tiny", "flagged", {"disorder": Finding(True, 0.9)}) for c in candidates]
+
+
+def run(engine, contents, cascade=cascade):
+    posts = tuple(Post(str(number), content, board="prozac") for number, content in enumerate(contents))
+    harvests = [Harvest("prozac", posts, position="1")]
+    return list(local.process(harvests, screen, cascade, engine, audit_rate=1, stop=threading.Event()))
+
+
+def test_a_post_that_makes_a_stage_raise_is_set_aside_alone_without_its_text(engine):
+    [step] = run(engine, ["一", "弄壞篩選", "二", "三", "弄壞偵測", "四"])
+    assert (step.posts, len(step.set_aside)) == (4, 2)
+    assert rows(engine, "SELECT string_agg(content, '' ORDER BY post_id) FROM audit_sample") == [
+        ("一二三四",)
+    ]
+    assert [(group.latest_id, group.reason) for group in health.read_set_aside(engine)] == [
+        ("4", "The detector failed on it: It is too long."),
+        ("1", "The prefilter failed on it: ValueError."),
+    ]
+    assert load_positions(engine) == {"prozac": "1"}
+
+
+def test_a_stage_that_fails_on_everything_stops_the_monitor_and_skips_no_post(engine):
+    def broken(candidates):
+        raise MemoryError
+
+    with pytest.raises(BrokenStageError, match="MemoryError"):
+        run(engine, ["一", "二"], broken)
+    assert (load_positions(engine), health.read_set_aside(engine)) == ({}, [])
+
+
+def test_the_position_does_not_move_unless_the_rows_are_stored(engine):
+    execute(engine, "DROP TABLE mhl_store.tallies CASCADE")
+    with pytest.raises(StoreError):
+        run(engine, ["一"])
+    assert (load_positions(engine), rows(engine, "TABLE posts")) == ({}, [])
+
+
+def test_waiting_for_the_database_ends_when_asked_to_stop():
+    stop, tries = threading.Event(), []
+
+    def away():
+        tries.append(1)
+        if len(tries) == 2:
+            stop.set()
+        raise StoreUnavailableError("Away.")
+
+    with pytest.raises(StoreUnavailableError):
+        wait_out_outage(away, stop)
+    assert len(tries) == 2
