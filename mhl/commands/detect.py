@@ -1,0 +1,34 @@
+"""`mhl detect`."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.option("--model", type=click.Path(path_type=Path), help="A model folder, in place of the starter.")
+@click.option("--device", type=click.Choice(["auto", "cpu", "cuda", "torch-cpu"]), help="[default: auto]")
+def command(**flags: object) -> None:
+    """Cluster: run the detector on candidates from Kafka, and store what it finds.
+
+    Start as many as you need, up to one for each partition. They share the work.
+    """
+    from mhl.stopping import stop_on_signal
+
+    with stop_on_signal() as stop:
+        from detector import folder
+        from detector.cascade import Cascade
+        from detector.screening import Screen
+        from mhl import cluster_setup
+        from mhl.settings import load
+        from stream.cluster.detect import Detector
+
+        settings = load(**flags)
+        model = folder.load(settings.model)
+        screen = Screen(model, settings.prefilter)
+        cascade = Cascade(model, settings.device, settings.threads)
+        with (
+            cluster_setup.running(settings, stop) as process,
+            cluster_setup.database(settings, process) as engine,
+        ):
+            Detector(process, engine, model.name, screen, cascade, settings.audit_rate).run()

@@ -1,0 +1,54 @@
+"""`mhl segment`."""
+
+import logging
+import os
+import sys
+import threading
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from corpus.errors import MhlError
+
+log = logging.getLogger(__name__)
+
+RESTART_SECONDS = 1
+
+
+@click.command()
+@click.option("--model", type=click.Path(path_type=Path), help="A model folder, in place of the starter.")
+@click.option("--prefilter", type=click.Choice(["learnt", "keywords", "none"]), help="[default: learnt]")
+def command(**flags: object) -> None:
+    """Cluster: segment and prefilter posts from Kafka, with Faust.
+
+    Start as many as you need, up to one for each partition. They share the work.
+    """
+    from mhl.stopping import stop_on_signal
+
+    with stop_on_signal() as stop:
+        from detector import folder
+        from detector.screening import Screen
+        from mhl import cluster_setup
+        from mhl.settings import load
+        from stream.cluster import segment
+
+        settings = load(**flags)
+        model = folder.load(settings.model)
+        screen = Screen(model, settings.prefilter)
+        with cluster_setup.running(settings, stop) as process:
+            segment.run(process, screen, model.name, partial(_leave, stop))
+
+
+def _leave(stop: threading.Event, fault: BaseException | None) -> NoReturn:
+    """End the process, or start it afresh under the same id, without waiting for Faust's threads."""
+    if isinstance(fault, MhlError):
+        click.ClickException(str(fault)).show()
+        os._exit(1)
+    if not stop.is_set():
+        log.warning("Faust cannot go on (%s). Starting again from the last commit.", type(fault).__name__)
+        if not stop.wait(RESTART_SECONDS):
+            os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+    log.info("Stopped.")
+    os._exit(0)

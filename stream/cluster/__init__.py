@@ -1,0 +1,1 @@
+"""The stages as separate processes, with Kafka topics between them."""

@@ -1,0 +1,53 @@
+"""A consumer that commits only when told to, and skips nothing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from kafka import KafkaConsumer
+from kafka.consumer.fetcher import ConsumerRecord
+from kafka.errors import KafkaError
+
+from stream.cluster.connection import HEARTBEAT_SECONDS, SESSION_SECONDS, Cluster
+from stream.cluster.diagnosis import check_connection
+from stream.cluster.messages import Record
+
+BATCH_POSTS = 512
+BATCH_BYTES = 2**21
+"""Keeps a batch of very long posts within the time that a consumer may stay away from its group."""
+WAIT_MS = 500
+CLOSE_MS = 2000
+
+
+def new_consumer(cluster: Cluster, group: str) -> KafkaConsumer:
+    check_connection(cluster)
+    return KafkaConsumer(
+        **cluster.client_options(),
+        group_id=group,
+        enable_auto_commit=False,
+        auto_offset_reset="earliest",
+        allow_auto_create_topics=False,
+        max_poll_records=BATCH_POSTS,
+        fetch_max_bytes=BATCH_BYTES,
+        session_timeout_ms=SESSION_SECONDS * 1000,
+        heartbeat_interval_ms=HEARTBEAT_SECONDS * 1000,
+        metrics_enabled=False,
+    )
+
+
+@contextmanager
+def closing_soon(consumer: KafkaConsumer) -> Iterator[KafkaConsumer]:
+    """Leave the group on the way out, without waiting long for a broker that is away."""
+    try:
+        yield consumer
+    finally:
+        with suppress(KafkaError):
+            consumer.close(autocommit=False, timeout_ms=CLOSE_MS)
+
+
+def poll(consumer: KafkaConsumer) -> list[Record]:
+    """All that has come since the last batch, or nothing after a short wait."""
+    return [to_record(found) for partition in consumer.poll(WAIT_MS).values() for found in partition]
+
+
+def to_record(found: ConsumerRecord) -> Record:
+    return Record(found.topic, found.key, found.value, tuple(found.headers))

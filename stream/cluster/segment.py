@@ -1,0 +1,150 @@
+"""The Faust worker: posts in, candidates out.
+
+1. Read a batch without acknowledging it.
+2. Publish a candidate or a dead letter for each message, and wait for the broker's answers.
+3. Acknowledge the batch. Faust commits acknowledged offsets in the background.
+
+Faust steps over unacknowledged messages when it restarts an agent, and its own producer ignores failed
+sends. So the agent never returns or raises, and after any fault the whole worker is replaced.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from typing import Any, NoReturn, cast
+
+import faust
+from faust.types import EventT, StreamT
+
+from stream.cluster import messages, metrics
+from stream.cluster.connection import HEARTBEAT_SECONDS, SESSION_SECONDS, Cluster
+from stream.cluster.messages import PostMessage, Record
+from stream.cluster.process import Process
+from stream.cluster.publisher import Publisher
+from stream.stages import Screening, screen_posts
+
+BATCH_POSTS = 500
+BATCH_WAIT_SECONDS = 0.05
+COMMIT_SECONDS = 0.5
+CHECK_SECONDS = 0.2
+STALL_SECONDS = 45
+STOP_SECONDS = 6
+
+
+class StalledError(Exception):
+    """Faust has stopped reading."""
+
+
+class Worker(faust.App):
+    """A Faust app with one agent, and no web server, tables or files."""
+
+    logger = logging.getLogger("faust")
+
+    def __init__(self, process: Process, handle: Callable[[list[Record]], None]) -> None:
+        cluster = process.cluster
+        super().__init__(
+            cluster.groups[cluster.posts],
+            broker=[f"kafka://{server}" for server in cluster.servers],
+            broker_credentials=_credentials(cluster),
+            broker_client_id="mhl",
+            broker_commit_interval=COMMIT_SECONDS,
+            broker_session_timeout=SESSION_SECONDS,
+            broker_heartbeat_interval=HEARTBEAT_SECONDS,
+            broker_request_timeout=2 * SESSION_SECONDS,
+            broker_rebalance_timeout=SESSION_SECONDS,
+            broker_max_poll_records=BATCH_POSTS,
+            stream_buffer_maxsize=4 * BATCH_POSTS,
+            table_standby_replicas=0,
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            web_enabled=False,
+        )
+        self._process = process
+        self._handle = handle
+        self._progress_at = time.monotonic()
+        self._fault: BaseException | None = None
+        posts = self.topic(cluster.posts, key_serializer="raw", value_serializer="raw")
+        self.agent(posts, name="segment")(self._read)
+
+    async def on_first_start(self) -> None:
+        """Faust would make a folder for tables here."""
+
+    async def _read(self, stream: StreamT[bytes]) -> None:
+        try:
+            async for batch in cast(faust.Stream[bytes], stream).noack_take(
+                BATCH_POSTS, within=BATCH_WAIT_SECONDS
+            ):
+                events = cast(list[EventT[bytes]], batch)
+                found = [event.message for event in events]
+                await asyncio.to_thread(self._handle, [Record(m.topic, m.key, m.value) for m in found])
+                for event in events:
+                    await stream.ack(event)
+                self._progress_at = time.monotonic()
+        except BaseException as error:
+            self._fault = error
+        else:
+            self._fault = StalledError()
+        if not self.should_stop:
+            await asyncio.Event().wait()
+
+    async def work(self) -> BaseException | None:
+        """Run until the process is told to stop, or return the fault after which Faust cannot go on."""
+        starting = asyncio.create_task(self.start())
+        while not self._process.stop.is_set():
+            await asyncio.sleep(CHECK_SECONDS)
+            if fault := self._fault or self.crash_reason or (starting.done() and starting.exception()):
+                return fault
+            self._check_progress(starting.done())
+            if time.monotonic() - self._progress_at > STALL_SECONDS:
+                return StalledError()
+        # Faust finishes its batch, commits and leaves its group. Without a broker it would try for ever.
+        await asyncio.wait([asyncio.create_task(self.stop())], timeout=STOP_SECONDS)
+        return None
+
+    def _check_progress(self, started: bool) -> None:
+        if not (started and self.consumer_generation_id) or self.rebalancing:
+            return
+        self._process.report_ready()
+        ours = {tuple(partition) for partition in self.consumer.assignment()}
+        if not any(each.waiting for each in self._process.backlogs if tuple(each.partition) in ours):
+            self._progress_at = time.monotonic()
+
+
+def _credentials(cluster: Cluster) -> Any:
+    if login := cluster.login:
+        return faust.SASLCredentials(
+            username=login.username,
+            password=login.password,
+            mechanism=login.mechanism,
+            ssl_context=cluster.tls,
+        )
+    return cluster.tls
+
+
+def run(
+    process: Process, screen: Screening, model_name: str, leave: Callable[[BaseException | None], NoReturn]
+) -> NoReturn:
+    """Work until stopped or broken, then call `leave` with the fault, if any.
+
+    `leave` must end or replace the process at once: Faust's threads cannot be relied on to end.
+    """
+    cluster = process.cluster
+
+    def handle(records: list[Record]) -> None:
+        with metrics.BATCH_SECONDS.labels("segment").time():
+            good, dead = messages.decode_all(records, PostMessage)
+            candidates, failed = screen_posts(screen, [message.post for _, message in good])
+            dead += messages.letters_for(failed, ((record, message.post) for record, message in good))
+            outgoing = [
+                messages.candidate_record(cluster.candidates, each, model_name) for each in candidates
+            ]
+        with metrics.BATCH_SECONDS.labels("publish").time():
+            metrics.POSTS.labels("segment").inc(publisher.publish(outgoing, dead))
+
+    async def work() -> NoReturn:
+        leave(await Worker(process, handle).work() or process.refusal)
+
+    with process.watching_kafka(), Publisher(process) as publisher:
+        publisher.report_expired(cluster.posts)
+        asyncio.run(work())

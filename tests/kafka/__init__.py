@@ -1,0 +1,1 @@
+"""A real Apache Kafka broker on loopback, for tests, benchmarks and development."""
