@@ -77,9 +77,9 @@ _MOBILE = rf"(?:{_COUNTRY}|[0０])[9９]\d{_GAP}\d{_GAP}\d\d{_GAP}\d{_GAP}\d\d\d
 _AREA = r"(?:37|49|8[29]|[2-8２-８])"
 _LANDLINE = (
     rf"(?:{_COUNTRY}{_AREA}{_GAP}|[(（][0０]{_AREA}[)）] ?|[0０]{_AREA}{_GAP})"
-    rf"[2-9２-９]\d{{2,3}}[ \-－]?\d{{4}}"
+    rf"[2-9２-９]\d{{2,3}}[ \-－]?(?!9595)\d{{4}}"
 )
-# 0800 and 0809 numbers belong to organisations, helplines among them, and match neither kind.
+# Helplines match neither kind: they are short, open with 0800 or, as Lifeline's branches do, end in 9595.
 _PHONE = rf"(?<![\dA-Za-z/=_])(?<!\d[.\-])(?:{_MOBILE}|{_LANDLINE})(?!\d)"
 
 _HANDLE = r"@?[a-z0-9_][a-z0-9_.\-]{1,38}[a-z0-9_](?![a-z0-9_]|://)"

@@ -35,6 +35,8 @@ def parse_article(
     header, lines = _flatten(main, people)
     if sum(map(len, lines)) > 2 * MAX_POST_CHARACTERS:
         raise _too_long()
+    if not header and not any(map(str.strip, lines)):
+        raise refusal(page, "an article")  # The site answers 404 for an article that is really empty.
     people.learn([f"作者: {header.get('作者', author)}", *lines])
     header, lines = own_words.take_header(header, lines)
     content = _masked(own_words.extract(lines), people)

@@ -13,9 +13,9 @@ from crawler.sweep import CACHE_SECONDS, Sweep
 
 HARVEST_POSTS = 10
 MOST_WAITING = 200
-MOST_SET_ASIDE_IN_A_ROW = 10
-MOST_LATER_TRIES = 200  # About a week, at the longest wait.
-LONGEST_RETRY_SECONDS = 3600
+MOST_IN_A_ROW = 10  # So many set aside with no success between are the board's failure, not their own.
+HOPELESS_TRIES = 30  # Some days, at the longest wait.
+LONGEST_RETRY_SECONDS = 6 * 3600
 ONCE_FAILURES = 2
 ONCE_SWEEPS = 6
 
@@ -84,7 +84,6 @@ class Board:
             try:
                 return (yield from work())
             except PageError as error:
-                self._is_current = False
                 is_stuck = self._set_aside_in_a_row or before == (self.position and self.position.encode())
                 failures = failures + 1 if is_stuck else 1
                 if self.once and (failures == ONCE_FAILURES or isinstance(error, DisallowedError)):
@@ -104,21 +103,25 @@ class Board:
         if page.board.casefold() == reader.board.casefold():
             reader.board = page.board
         times = page.times
-        while len(times) < ROWS_PER_PAGE and page.number > 1:
-            page = yield from reader.index(page.number - 1)
-            times += page.times
+        for number in range(page.number - 1, 0, -1):
+            if len(times) >= ROWS_PER_PAGE:
+                break
+            times += (yield from reader.index(number)).times
         start = min(sorted(times)[-ROWS_PER_PAGE:], default=0)
         start = max(start, self.since or 0)
         self.position, self._is_due = Position(reader.board, since=start, live=Stretch(start)), True
 
     def _catch_up(self, position: Position) -> Steps[None]:
+        self._is_current = False
         newest = yield from self._newest()
         yield from self._retry_waiting(position)
-        yield from self._sweep(position.live, newest)
+        yield from self._sweep(position, position.live, newest)
         self._is_current = self._is_due = True
 
     def _fill(self, position: Position, stretch: Stretch) -> Steps[None]:
-        if (yield from self._sweep(stretch, (yield from self._newest()))):
+        # While its end is recent, an old copy of the last page may still lack some of its posts.
+        is_past = self.reader.site.clock.now() > (stretch.end or 0) + CACHE_SECONDS
+        if (yield from self._sweep(position, stretch, (yield from self._newest()))) and is_past:
             position.backfills = [other for other in position.backfills if other is not stretch]
         stretch.walked = self._is_due = True
 
@@ -129,7 +132,7 @@ class Board:
             page = (yield from self.reader.index_if_there(page.number)) or page
         return page, asked_at
 
-    def _sweep(self, stretch: Stretch, newest: tuple[IndexPage, float]) -> Steps[bool]:
+    def _sweep(self, position: Position, stretch: Stretch, newest: tuple[IndexPage, float]) -> Steps[bool]:
         """Sweep to the stretch's end, and say whether all of it is settled.
 
         A single run has no next poll to mend a gap, so it sweeps until it finds nothing, and takes a second
@@ -137,7 +140,7 @@ class Board:
         """
         whole_sweeps = 0
         while True:
-            sweep = Sweep(self.reader, stretch, self._take)
+            sweep = Sweep(self.reader, stretch, partial(self._take, position))
             yield from sweep.run(newest[0], asked_at=newest[1])
             whole_sweeps += sweep.reached_end
             is_confirmed = whole_sweeps >= ONCE_SWEEPS or (whole_sweeps > 1 and not sweep.found)
@@ -145,24 +148,33 @@ class Board:
                 return sweep.settled_all
             newest = yield from self._newest(by_number=whole_sweeps % 2 == 1)
 
-    def _take(self, stretch: Stretch, listing: Listing) -> Steps[None]:
-        assert self.position
-        if stretch.end is None:
-            self._is_current = False
+    def _take(self, position: Position, stretch: Stretch, listing: Listing) -> Steps[None]:
         outcome = yield from self.reader.article(listing)
         if isinstance(outcome, Post):
             self._posts.append(outcome)
             self._set_aside_in_a_row = 0
         elif not isinstance(outcome, NotFoundError):
-            if len(self.position.waiting) >= MOST_WAITING:
-                raise UnavailableError(f"{MOST_WAITING} articles are set aside already. {outcome}")
-            self.position.waiting[listing.id] = 0
-            self._set_aside.append(SetAside(self.position.board, listing.id, str(outcome)))
-            self._set_aside_in_a_row += 1
+            self._put_off(position, listing, outcome)
         stretch.seen.add(listing.id)
-        yield Pause()
-        if isinstance(outcome, PageError) and self._set_aside_in_a_row >= MOST_SET_ASIDE_IN_A_ROW:
+        if not isinstance(outcome, Post | NotFoundError) and self._set_aside_in_a_row >= MOST_IN_A_ROW:
             raise UnavailableError(f"{self._set_aside_in_a_row} articles in a row were set aside. {outcome}")
+        yield Pause()
+
+    def _put_off(self, position: Position, listing: Listing, error: PageError) -> None:
+        """Set an article aside. If there is no room to remember it, the board stops rather than lose it."""
+        waiting = position.waiting
+        if len(waiting) >= MOST_WAITING:
+            most_tried = max(waiting, key=waiting.__getitem__)
+            if waiting[most_tried] < HOPELESS_TRIES or self._set_aside_in_a_row >= MOST_IN_A_ROW:
+                raise UnavailableError(f"{MOST_WAITING} articles are set aside already. {error}")
+            self._stop_waiting(position, most_tried)
+        waiting[listing.id] = 0
+        self._set_aside.append(SetAside(position.board, listing.id, str(error)))
+        self._set_aside_in_a_row += 1
+
+    def _stop_waiting(self, position: Position, article_id: str) -> None:
+        position.waiting.pop(article_id, None)
+        self._retry_at.pop(article_id, None)
 
     def _retry_waiting(self, position: Position) -> Steps[None]:
         """Ask again for what was set aside, since an outage can take the articles and spare the index."""
@@ -178,11 +190,10 @@ class Board:
             if isinstance(outcome, Post):
                 self._posts.append(outcome)
                 self._set_aside_in_a_row = 0
-            if isinstance(outcome, Post | NotFoundError) or tries >= MOST_LATER_TRIES:
-                del position.waiting[article_id]
-                self._retry_at.pop(article_id, None)
+            if isinstance(outcome, Post | NotFoundError):
+                self._stop_waiting(position, article_id)
             else:
                 position.waiting[article_id] = tries + 1
-                wait = min(self.poll_interval * 2**tries, LONGEST_RETRY_SECONDS)
+                wait = min(self.poll_interval * 2 ** min(tries, HOPELESS_TRIES), LONGEST_RETRY_SECONDS)
                 self._retry_at[article_id] = clock.ticks() + wait
             yield Pause()

@@ -66,7 +66,7 @@ def _distinct(boards: Iterable[str]) -> list[str]:
     for name in boards:
         if not re.fullmatch(BOARD, name):
             raise UnknownBoardError(
-                f"{name[:60]!r} is not a board's name. Give it as in its address: 2 to 12 letters, digits, _ . or -."
+                f"{name[:60]!r} is not a board's name. Give 2 to 12 letters, digits or _.- as in its address."
             )
         names.setdefault(name.casefold(), name)
     if not names:

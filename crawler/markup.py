@@ -41,10 +41,12 @@ def read_page(html: bytes | str) -> BeautifulSoup:
     text = html.decode(errors="replace") if isinstance(html, bytes) else html
     if text.count("\ufffd") > 20 and "批踢踢" not in text and "作者" not in text:
         raise LayoutError("The page is not in UTF-8, as PTT's are. Save it again without converting it.")
+    if "<html" in text and "</html>" not in text:
+        raise UnavailableError("The page breaks off before its end. Get it again.")
     # The leading tag keeps Beautiful Soup from warning that a stray input looks like a file name or XML.
     page = BeautifulSoup("<html>" + printable(text), "lxml")
     if "data-cfemail" in text:
-        for hidden in page.find_all(attrs={"data-cfemail": True}):
+        for hidden in page.select("[data-cfemail]"):
             hidden.string = _reveal(str(hidden["data-cfemail"]))
     return page
 

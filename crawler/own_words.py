@@ -13,6 +13,7 @@ PUSH = "\ue000push"
 """Stands for a line that the site marked up as a push."""
 
 SIGNATURE_LINES = 6  # The most that PTT appends.
+PICTURE_LINES = 24  # A signature that was pasted in by hand can fill a screen.
 
 _AUTHOR_LINE = re.compile(
     rf"\W{{0,8}}(?:作者|發信人)[:：\s]\s*(?P<value>{USER_ID}(?:[.@][\w.@-]*)?\s*(?:\(.*|(?:看板|站內).*)?)$"
@@ -24,11 +25,11 @@ _FOOTER = re.compile(r"\s*(?:※ ?(?:發信站|開獎站|Origin) ?[:：]|[※◆
 _FORWARD = re.compile(r"\s*※ ?\[本文轉錄自")
 _FORWARDER = re.compile(r"\s*※ ?轉錄者")
 _EDIT = re.compile(r"※ ?(?:編輯|修改)[:：]")
-_QUOTE = re.compile(r"\s{0,4}(?:[:>](?:\s|$)|:[:※\u4e00-\u9fff]|：\s)")
+_QUOTE = re.compile(r"\s{0,4}(?:[:>](?:\s|$)|:[:※]|：\s)")
 _APP_FOOTER = re.compile(
     r"\W{0,8}(?:Sent (?:from|via|by|with) (?:my |\w{0,8}\s?(?:PTT|PiTT)|i(?:Phone|Pad)|Android)"
     r"|(?:posted|post|sent) (?:from|via|by|with) .{0,30}(?:ptt|bbs|android|iphone)"
-    r"|(?:發送|傳送|寄|發)自我的 ?\w|從我的.{1,30}(?:傳送|發送)$)",
+    r"|(?:發送|傳送|寄|發)自我的 ?(?:[a-z]|小米|華為|手機)|從我的.{1,30}(?:傳送|發送)$)",
     re.IGNORECASE,
 )
 _STAMP = r"\d\d/\d\d(?:\s\d\d:\d\d)?"
@@ -43,9 +44,10 @@ _NOT_THE_AUTHORS = re.compile(
             rf"\s*\({USER_ID} 刪除 {USER_ID} 的推文",
             r"\W{0,4}(?:文章代碼\(AID\)|文章網址:|這一篇文章值)",
             # The rules that a board puts into a new post.
-            r"\s*※.{0,100}(?:水桶|[板版]規|[板版]務|本看?板|(?i:ctrl ?\+ ?y)|短網址|例如蘋果日報|貼廣告|原作者 )",
+            r"\s*※.{0,100}(?:水桶|[板版][規務主]|本看?板|(?i:ctrl ?\+ ?y))",
+            r"\s*※.{0,100}(?:自刪|短網址|例如蘋果日報|貼廣告|原作者 )",
             # Pushes that lost their colours, whole or in part.
-            rf"\W{{0,8}}(?:\d{{1,4}}[F樓]\s?)?[推噓→]\s*{USER_ID}\s*[:：](?!//)",
+            rf"\W{{0,8}}(?:\d{{1,4}}[F樓]\s?)?[推噓→]\s*{USER_ID}\s*:(?!//)",
             rf"\W{{0,8}}[推噓→]\s?{USER_ID}\s.*{_STAMP}\s*$",
             rf"\W{{0,8}}{USER_ID}\s*:.*\s\d\d/\d\d \d\d:\d\d\s*$",
             rf"\s*[推噓]?\s*(?:\d{{1,3}}\.){{3}}\d{{1,3}}\s+{_STAMP}\s*$",
@@ -93,19 +95,23 @@ def take_header(header: dict[str, str], lines: list[str]) -> tuple[dict[str, str
 
 
 def extract(lines: list[str]) -> str:
-    """The author's lines, with what they added below the footer, and one blank line for each run of them."""
+    """The author's lines, with what they added below the footer. One blank line marks what was dropped."""
     lines = _without_pasted_posts(_without_forward(lines))
-    lines = _without_signatures(_without_app_footers(lines))
+    lines = _without_app_footers(_without_signatures(lines))
     kept: list[str] = []
+    is_in_gap = True
     for number, line in enumerate(lines):
-        own = _EDIT.split(line)[0].rstrip()
-        if _is_foreign(own) or _is_quote_overflow(lines, number):
-            own = ""
-        if own or (kept and kept[-1]):
+        own = _EDIT.split(line)[0]
+        if _is_foreign(own) or _is_quote_overflow(lines, number) or (own != line and not own.strip()):
+            if not is_in_gap and kept[-1].strip():
+                kept.append("")
+            is_in_gap = True
+        elif own.strip() or not is_in_gap:
             kept.append(own)
-    while kept and kept[-1] in ("", "--"):
+            is_in_gap = False
+    while kept and kept[-1].strip() in ("", "--"):
         kept.pop()
-    return "\n".join(kept)
+    return "\n".join(kept).rstrip()
 
 
 def _is_foreign(line: str) -> bool:
@@ -116,11 +122,13 @@ def _is_foreign(line: str) -> bool:
 
 
 def _is_quote_overflow(lines: list[str], number: int) -> bool:
-    """Whether a line is the few characters that the quotation mark pushed off the end of the line above."""
-    if not 0 < number < len(lines) - 1:
+    """Whether a line inside a quotation lost its mark because the quoted line was too long for the editor."""
+    if number == 0 or not _QUOTE.match(lines[number - 1]):
         return False
-    above, line, below = lines[number - 1 : number + 2]
-    return bool(_QUOTE.match(above) and _QUOTE.match(below)) and _width(above) >= 76 and _width(line) <= 6
+    below = [bool(_QUOTE.match(line)) for line in lines[number + 1 : number + 3]]
+    width = _width(lines[number])
+    was_pushed_off = width <= 6 and _width(lines[number - 1]) >= 76 and any(below[:1])
+    return was_pushed_off or (lines[number - 1].strip() == ":" and width >= 480 and any(below))
 
 
 def _width(line: str) -> int:
@@ -172,7 +180,7 @@ def _without_app_footers(lines: list[str]) -> list[str]:
     kept: list[str] = []
     for line in lines:
         if _APP_FOOTER.match(line[:_LONGEST_MARK]):
-            if kept and re.fullmatch(r"\s*[-—─]+\s*", kept[-1]):
+            if kept and re.fullmatch(r"[-—─]+", kept[-1].strip()):
                 kept.pop()
         else:
             kept.append(line)
@@ -196,22 +204,28 @@ def _without_signatures(lines: list[str]) -> list[str]:
 
 
 def _signature_start(body: list[str]) -> int:
-    """Where the signature and the footer's own `--` begin. After a `--`, a longer passage is the author's."""
-    end = len(body)
-    while end and not body[end - 1].strip():
-        end -= 1
+    """Where the signature and the footer's own `--` begin. A longer passage after a `--` is the author's."""
+    end = _trimmed(body, len(body))
     if end and body[end - 1].rstrip() == "--":
-        end -= 1
-    start, written = end, 0
-    for number in reversed(range(max(0, end - 4 * SIGNATURE_LINES), end)):
+        end = _trimmed(body, end - 1)
+    start, prose = end, 0
+    for number in reversed(range(max(0, end - PICTURE_LINES), end)):
         line = body[number].rstrip()
-        # A signature can hold a `--` itself, but then all of it fits in its six lines and a blank one.
-        if line == "--" and (start == end or end - number <= SIGNATURE_LINES + 2):
+        # The earliest `--` that fits counts, since a signature can hold one itself.
+        fits = end - number - 1 <= SIGNATURE_LINES + 1
+        if line == "--" and (fits or (start == end and prose <= 2)):
             start = number
-        written += _is_prose(line)
-        if written > SIGNATURE_LINES or _FOOTER.match(line):
+        # An app ends the author's text with its footer, so no signature begins above that footer's `--`.
+        if _FOOTER.match(line) or any(map(_APP_FOOTER.match, body[number + 1 : number + 2])):
             break
+        prose += _is_prose(line)
     return start
+
+
+def _trimmed(lines: list[str], end: int) -> int:
+    while end and not lines[end - 1].strip():
+        end -= 1
+    return end
 
 
 def _is_prose(line: str) -> bool:

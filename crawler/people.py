@@ -21,11 +21,13 @@ _NAMED = [
         rf"※ ?(?:編輯|修改|轉錄者|Deleted by|推文內容): ?{_ID}",
         rf"※ ?{_ID}(?::轉錄至| 於 \d)",
         rf"本文轉錄自 {_ID} 信箱",
-        rf"^[\W\d]{{0,12}}[推噓→] ?{_ID} {{0,12}}[:：](?!//)",
+        rf"^[\W\d]{{0,12}}[推噓→] ?{_ID} {{0,12}}:(?!//)",
         rf"\d/\d\d {_ID} {{1,14}}(?:□|R:|轉)",
         rf"^ {{0,4}}\d{{1,4}}\.{_ID} .{{0,80}}來源:",
         rf"{_ID} {{1,14}}買了 {{0,4}}\d+ 張",
         rf"{_ROLE} ?[:：]\s{{0,8}}{_ID}(?![:.]| [A-Za-z])",
+        rf"(?:[板版]主|小組長|水桶|檢舉\]) ?(?=[A-Za-z0-9]{{4}}){_ID}(?![:._-]| [A-Za-z])",
+        rf"(?<![A-Za-z0-9])(?=[A-Za-z0-9]{{4}}){_ID} ?大大(?![的地改降增提減])",
     )
 ]
 _WORD = re.compile(r"https?://[!-~]+|\[(?:id|ip|link|email|phone)\]|[A-Za-z0-9]+")
@@ -87,10 +89,11 @@ class People:
 
 
 def _as_a_name(nickname: str) -> str:
-    """A pattern for a nickname. One of two characters is often a common word, so it needs a sign of a name."""
-    name = rf"(?<![A-Za-z0-9\[]){re.escape(nickname)}(?![A-Za-z0-9])"
-    if not nickname.isascii():
-        name = re.escape(nickname)
+    """A pattern for a nickname. Two characters are often a common word, so they need a sign of a name."""
+    name = re.escape(nickname)
+    if nickname.isascii():
+        name = rf"(?<![A-Za-z0-9\[]){name}(?![A-Za-z0-9])"
     if len(nickname) > 2:
         return f"(?P<before>){name}"
-    return rf"(?m)(?P<before>我是|我叫|[Bb]y ?|\] ?\(|^[ \u3000\-—~]{{0,80}}(?=..$)|(?=..(?:大大|兄|敬上))){name}"
+    alone = r"^[ \u3000\-—~]{0,80}(?=..$)"
+    return rf"(?m)(?P<before>我是|我叫|[Bb]y ?|\] ?\(|{alone}|(?=..(?:大大|兄|敬上))){name}"

@@ -14,9 +14,10 @@ SETTLED_IDS_KEPT = 100
 class Stretch(msgspec.Struct):
     """The posts from `start` up to `end`, in Unix seconds. The stretch that has no end is the live one.
 
-    Up to the post `anchor` the index is settled: it was read with no gap. Reading resumes on the anchor's page,
-    or by `anchor_time` should that post be deleted. `seen` has the ids from `start` on that were handed over,
-    and `seams` says when each page break after the anchor was first seen to lie between the same two posts.
+    Up to the post `anchor` the index is settled: it was read with no gap. Reading resumes on the anchor's
+    page, or by `anchor_time` should that post be deleted. `seen` has the ids from `start` on that were handed
+    over. `seams` says when each page break after the anchor was first seen between the same two posts.
+    `walked` is set once an earlier stretch has been read to its end, and only remains to be settled.
     """
 
     start: int

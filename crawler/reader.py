@@ -16,7 +16,7 @@ from crawler.errors import DisallowedError, NotFoundError, PageError
 from crawler.index import IndexPage, Listing, parse_index
 from crawler.site import Site
 
-INDEX_TRIES = 12
+INDEX_TRIES = 9
 ARTICLE_TRIES = 5
 QUIET_FAILURES = 2  # So many in a row are everyday noise, and are not reported.
 
@@ -43,7 +43,7 @@ class Reader:
     stop: threading.Event
 
     def index(self, number: int | None = None) -> Steps[IndexPage]:
-        """A numbered page or the newest. Raises the `PageError` when it is missing, barred or keeps failing."""
+        """A numbered page or the newest. Raises a `PageError` if it is missing, barred or keeps failing."""
         failures = 0
         while True:
             began = self.site.clock.ticks()

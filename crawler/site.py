@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
+from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 import requests
@@ -22,7 +23,7 @@ from crawler.markup import MAX_PAGE_BYTES, is_cloudflare
 AGENT = "mhl"
 TIMEOUT_SECONDS = 10.0
 ROBOTS_SECONDS = 24 * 3600
-LONGEST_RETRY_AFTER_SECONDS = 24 * 3600
+LONGEST_WAIT_SECONDS = 24 * 3600
 SHORTEST_BACK_OFF_SECONDS = 0.02
 
 log = logging.getLogger(__name__)
@@ -93,7 +94,7 @@ class Site:
         self._session.close()
 
     def get(self, path: str, stop: threading.Event) -> bytes:
-        """Fetch a whole page when its turn comes, or raise a `PageError`."""
+        """Fetch a page when its turn comes, or raise a `PageError`."""
         if not self._read_robots(stop).can_fetch(self.url + path, AGENT):
             raise DisallowedError("The site's robots.txt bars this page. Ask its operators for permission.")
         answer = self._ask(self.url + path, stop)
@@ -101,8 +102,6 @@ class Site:
             raise NotFoundError("The site has no such page (404). It may be hidden or deleted.")
         if answer.status != 200:
             raise _unavailable(answer)
-        if b"</html>" not in answer.body.lower():
-            raise UnavailableError("The site sent only part of a page. Try again later.")
         return answer.body
 
     def _read_robots(self, stop: threading.Event) -> Protego:
@@ -117,10 +116,7 @@ class Site:
             self._robots_due = self.clock.ticks() + ROBOTS_SECONDS / 24
             return self._robots
         self._robots, self._robots_due = Protego.parse(text), self.clock.ticks() + ROBOTS_SECONDS
-        rate = self._robots.request_rate(AGENT)
-        self._crawl_delay = max(
-            self._robots.crawl_delay(AGENT) or 0, rate.seconds / rate.requests if rate else 0
-        )
+        self._crawl_delay = _delay_asked(self._robots)
         _report_training_signal(text)
         return self._robots
 
@@ -146,9 +142,11 @@ class Site:
         self._refusals = self._refusals + 1 if answer.status == 429 else 0
         pause = self.back_off(self._refusals) if self._refusals else 0.0
         if answer.status >= 400 and answer.retry_after:
-            with suppress(InvalidHeader):
+            with suppress(InvalidHeader, ValueError, OverflowError):
                 asked = Retry().parse_retry_after(answer.retry_after)
-                pause = max(pause, min(asked, LONGEST_RETRY_AFTER_SECONDS))
+                pause = max(pause, min(asked, LONGEST_WAIT_SECONDS))
+        if pause > 60:
+            log.warning("The site asks for fewer requests. Waiting %d seconds.", pause)
         self._paused_until = self.clock.ticks() + pause
         return answer
 
@@ -158,7 +156,7 @@ class Site:
         try:
             # The adapter alone sends one request; the session would go on to read a redirect's whole body.
             request = self._session.prepare_request(requests.Request("GET", url))
-            options = self._session.merge_environment_settings(url, {}, True, None, None)
+            options: Any = self._session.merge_environment_settings(url, {}, True, None, None)
             with self._session.get_adapter(url).send(request, timeout=self.timeout, **options) as response:
                 while chunk := response.raw.read1(2**16, decode_content=True):
                     body += chunk
@@ -175,6 +173,12 @@ class Site:
         return Answer(
             response.status_code, bytes(body), headers.get("Location", ""), headers.get("Retry-After", "")
         )
+
+
+def _delay_asked(robots: Protego) -> float:
+    rate = robots.request_rate(AGENT)
+    by_rate = rate.seconds / rate.requests if rate and rate.requests else 0.0
+    return min(max(0.0, by_rate, robots.crawl_delay(AGENT) or 0.0), LONGEST_WAIT_SECONDS)
 
 
 def _unavailable(answer: Answer) -> UnavailableError:

@@ -1,9 +1,9 @@
 """A walk over a board's index that finds a stretch's new posts and proves that it skipped none.
 
 One page is a true snapshot, but two neighbours need not fit: between them, deletions may have moved posts
-across the page break, and either may be an old copy from the site's cache. So a break, a seam, is trusted only
-when it is seen between the same two posts again after the cache has expired. Until then every sweep crosses it
-anew, which costs index pages but no articles.
+across the page break, and either may be an old copy from the site's cache. So a break, a seam, is trusted
+only when it is seen between the same two posts again after the cache has expired. Until then every sweep
+crosses it anew, which costs index pages but no articles.
 """
 
 from collections.abc import Callable
@@ -16,10 +16,10 @@ from crawler.reader import Reader, Steps
 
 CACHE_SECONDS = 6 * 60  # The site keeps a numbered page for five minutes.
 MOST_UNSETTLED = 800
-"""A sweep that holds more ids than this ends early, so that the next can settle them and keep the position small.
+"""A sweep that holds more ids than this ends early, so that the next settles them and the position shrinks.
 
-At a request a second the older half is past the cache's life by then. At a faster pace it is not, and a seam in
-that half is trusted when a second crossing finds nothing new.
+At a request a second the older half is past the cache's life by then. At a faster pace it is not, and a seam
+in that half is trusted when a second crossing finds nothing new.
 """
 
 
@@ -36,7 +36,7 @@ class Sweep:
     _seams: dict[str, int] = field(default_factory=dict)
 
     def run(self, newest: IndexPage, *, asked_at: float) -> Steps[None]:
-        """Walk up to `newest`, a copy of the last page that was asked for at `asked_at`, and on if there is more."""
+        """Walk up to `newest`, the copy of the last page that was asked for at `asked_at`, and beyond."""
         clock, stretch = self.reader.site.clock, self.stretch
         page = yield from self._first_page(newest)
         had_news = yield from self._take_all(page)
@@ -47,7 +47,6 @@ class Sweep:
                 stretch.settle(page)
             if had_news and stretch.count_unsettled() > MOST_UNSETTLED:
                 break
-            next_asked_at = clock.now()
             following = None if stretch.ends_before(page) else (yield from self._page_after(page, newest))
             if following is None:
                 self.reached_end = True
@@ -63,7 +62,7 @@ class Sweep:
                 )
             if self.settled_all:
                 del self._seams[seam]
-            page, had_news, asked_at = following, has_news, next_asked_at
+            page, had_news = following, has_news
         stretch.seams = self._seams
 
     def _take_all(self, page: IndexPage) -> Steps[bool]:
@@ -75,7 +74,7 @@ class Sweep:
         return self.found > before
 
     def _first_page(self, newest: IndexPage) -> Steps[IndexPage]:
-        """The last page that reaches back to the anchor: by doubling steps from the newest, then by halving."""
+        """The last page that reaches back to the anchor, found by doubling steps back and then halving."""
         best = newest if self.stretch.is_reached_by(newest) else None
         too_late, step = newest.number, 1
         while best is None or best.number + 1 < too_late:
@@ -90,15 +89,14 @@ class Sweep:
         return best
 
     def _page_after(self, page: IndexPage, newest: IndexPage) -> Steps[IndexPage | None]:
-        # The copy at hand is the fresher one, unless the walk has been long.
-        if page.number + 1 == newest.number and not self.found:
+        if page.number + 1 == newest.number:
             return newest
-        # The site's count of pages is cached too, so a full page may have a successor that it does not link to.
+        # The site's count of pages is cached too, so a full page may have a successor and no link to it.
         if not (page.has_next or page.is_full or page.number < newest.number):
             return None
         following = yield from self.reader.index_if_there(page.number + 1)
         if following is None and page.has_next:
-            # Either the board shrank under the walk, or it is hidden for now and nothing can be concluded.
+            # The board has shrunk under the walk, unless its newest page says otherwise.
             if (yield from self.reader.index()).number > page.number:
                 raise UnavailableError("A page of the board's index is missing. Try again later.")
             self.settled_all = False

@@ -34,8 +34,8 @@ def count_pages(rows: Sequence[Article | None]) -> int:
 
 def page(title: str, body: str, head: str = "") -> bytes:
     return (
-        f'<!DOCTYPE html>\n<html>\n<head>\n<meta charset="utf-8">\n<title>{escape(title)}</title>\n{head}</head>\n'
-        f"<body>\n{body}\n</body>\n</html>\n"
+        f'<!DOCTYPE html>\n<html>\n<head>\n<meta charset="utf-8">\n<title>{escape(title)}</title>\n'
+        f"{head}</head>\n<body>\n{body}\n</body>\n</html>\n"
     ).encode()
 
 
@@ -81,8 +81,8 @@ def article_page(board: str, article: Article) -> bytes:
     footer = f"\n\n--\n※ 發信站: 批踢踢實業坊(ptt.cc), 來自: 203.0.113.7 (臺灣)\n※ 文章網址: {address}"
     text = "".join(map(_line, (article.body + signature + footer).split("\n")))
     pushes = "".join(
-        f'<div class="push"><span class="hl push-tag">推 </span><span class="f3 hl push-userid">{escape(user)}'
-        f'</span><span class="f3 push-content">: {escape(words)}</span>'
+        f'<div class="push"><span class="hl push-tag">推 </span><span class="f3 hl push-userid">'
+        f'{escape(user)}</span><span class="f3 push-content">: {escape(words)}</span>'
         f'<span class="push-ipdatetime"> 203.0.113.9 {article.posted_at:%m/%d %H:%M}\n</span></div>'
         for user, words in article.pushes
     )
@@ -116,7 +116,7 @@ def _row(board: str, article: Article | None) -> str:
         author, date = escape(article.author), f"{article.posted_at.month:2}/{article.posted_at:%d}"
     return (
         f'<div class="r-ent"><div class="nrec"></div><div class="title">\n{title}\n</div><div class="meta">'
-        f'<div class="author">{author}</div><div class="date">{date}</div><div class="mark"></div></div></div>\n'
+        f'<div class="author">{author}</div><div class="date">{date}</div></div></div>\n'
     )
 
 
