@@ -68,19 +68,22 @@ _EMAIL = (
     r"(?:(?:[a-z0-9-]{1,63}\.){1,5}[a-z]{2,24}|gmail|yahoo|hotmail)(?![a-z])"
 )
 _OCTET = r"(?:25[0-5]|2[0-4]\d|[01]?\d?\d)"
-_IPV4 = rf"(?<!\d)(?<!\d\.)(?:{_OCTET}\.){{3}}(?:{_OCTET}(?!\d|\.\d)|\*|[xX]{{1,3}}\b)"
+_IPV4 = rf"(?<!\d)(?:(?<!\d\.)|(?=\d{{3}}))(?:{_OCTET}\.){{3}}(?:{_OCTET}(?!\d|\.\d)|\*|[xX]{{1,3}}\b)"
 _IPV6 = r"(?<![0-9a-z:])[23][0-9a-f]{3}(?:(?::[0-9a-f]{1,4}){7}|(?::[0-9a-f]{1,4}){1,6}::[0-9a-f:]{0,29})"
 
 _GAP = r"[ \u3000.\-－–]?"
 _COUNTRY = rf"[(（]?[+＋]?886[)）]?{_GAP}(?:\(0\)|0)?"
-_MOBILE = rf"(?:{_COUNTRY}|[0０])[9９]\d{_GAP}\d{_GAP}\d\d{_GAP}\d{_GAP}\d\d\d"
+_MOBILE = (
+    rf"(?:{_COUNTRY}|[0０])[9９]"
+    rf"(?:\d\d{_GAP}\d{{3}}{_GAP}\d{{3}}|{_GAP}\d{{4}}{_GAP}\d{{4}}|\d\d(?:[ .\-]\d\d){{3}})"
+)
 _AREA = r"(?:37|49|8[29]|[2-8２-８])"
 _LANDLINE = (
     rf"(?:{_COUNTRY}{_AREA}{_GAP}|[(（][0０]{_AREA}[)）] ?|[0０]{_AREA}{_GAP})"
     rf"[2-9２-９]\d{{2,3}}[ \-－]?(?!9595)\d{{4}}"
 )
 # Helplines match neither kind: they are short, open with 0800 or, as Lifeline's branches do, end in 9595.
-_PHONE = rf"(?<![\dA-Za-z/=_])(?<!\d[.\-])(?:{_MOBILE}|{_LANDLINE})(?!\d)"
+_PHONE = rf"(?<!\d)(?<!0\.)(?:{_MOBILE}|{_LANDLINE})(?!\d)"
 
 _HANDLE = r"@?[a-z0-9_][a-z0-9_.\-]{1,38}[a-z0-9_](?![a-z0-9_]|://)"
 _APP = r"(?<![a-z])(?:line|ig|instagram|telegram|tg|wechat|skype|discord|fb|facebook|threads|twitter|msn)"

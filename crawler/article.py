@@ -12,7 +12,7 @@ from corpus.privacy import mask, pseudonym
 from crawler import own_words
 from crawler.addresses import ARTICLE_ID, ARTICLE_PATH, time_of
 from crawler.errors import LayoutError
-from crawler.markup import board_of, printable, read_page, refusal, text_of
+from crawler.markup import AN_ARTICLE, board_of, printable, read_page, refusal, text_of
 from crawler.people import People
 
 _HEADER_LABELS = ("作者", "看板", "站內", "標題", "時間", "發信人", "信區", "發信站")
@@ -30,13 +30,13 @@ def parse_article(
     page = read_page(html)
     main = page.find(id="main-content")
     if main is None:
-        raise refusal(page, "an article")
+        raise refusal(page, AN_ARTICLE)
     people = People()
     header, lines = _flatten(main, people)
     if sum(map(len, lines)) > 2 * MAX_POST_CHARACTERS:
         raise _too_long()
     if not header and not any(map(str.strip, lines)):
-        raise refusal(page, "an article")  # The site answers 404 for an article that is really empty.
+        raise refusal(page, AN_ARTICLE)  # The site answers 404 for an article that is really empty.
     people.learn([f"作者: {header.get('作者', author)}", *lines])
     header, lines = own_words.take_header(header, lines)
     content = _masked(own_words.extract(lines), people)

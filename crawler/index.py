@@ -44,7 +44,7 @@ def parse_index(html: bytes | str) -> IndexPage:
     page = read_page(html)
     container = page.find(class_="r-list-container")
     paging = page.find(class_="btn-group-paging")
-    if not (container and paging and (board := board_of(page))):
+    if not (container and paging and paging.find("a", href=INDEX_PATH) and (board := board_of(page))):
         raise refusal(page, "a board's index")
     previous, following = (_linked_page(paging, label) for label in ("上頁", "下頁"))
     rows = []
@@ -53,7 +53,7 @@ def parse_index(html: bytes | str) -> IndexPage:
             break
         rows.append(element)
     is_empty_board = previous is None and following is None and not page.find("a", href=ARTICLE_PATH)
-    if not (rows or is_empty_board or container.find(class_="r-list-sep")):
+    if not (rows or is_empty_board or container.find(class_="r-ent")):
         raise _changed("rows")
     return IndexPage(
         board=board,

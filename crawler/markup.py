@@ -7,6 +7,7 @@ from bs4 import BeautifulSoup, Tag
 from crawler.addresses import INDEX_PATH
 from crawler.errors import LayoutError, NotFoundError, PageError, UnavailableError
 
+AN_ARTICLE = "an article"
 MAX_PAGE_BYTES = 8 * 2**20  # An article is cut at 150 KiB, which colour spans can swell thirtyfold.
 
 _ESCAPE_SEQUENCE = r"\x1b\[[0-9;]{0,40}[A-Za-z]"
@@ -80,7 +81,7 @@ def refusal(page: BeautifulSoup, expected: str) -> PageError:
         return NotFoundError(f"This is PTT's 404 page, not {expected}. Check the address.")
     if notice.startswith("500 - "):
         return UnavailableError(f"This is PTT's server error page, not {expected}. Try again later.")
-    if page.find(class_="r-list-container"):
+    if expected == AN_ARTICLE and page.find(class_="r-list-container"):
         return LayoutError(f"This is a list of articles, not {expected}. Check the address.")
     if is_cloudflare(page.encode()):
         return UnavailableError(f"This is a Cloudflare page, not {expected}. Try again later.")
