@@ -5,6 +5,9 @@ memory  `mhl watch` takes 100,000 posts from a loopback site, and must stay unde
 store   Writing a million posts, and querying them.
 """
 
+# The site and the helpers are the tests', which have no annotations.
+# mypy: allow-untyped-calls
+
 import itertools
 import json
 import statistics

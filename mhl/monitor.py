@@ -11,7 +11,6 @@ from sqlalchemy import Engine
 from corpus.errors import MhlError
 from corpus.privacy import load_key
 from crawler.following import follow
-from crawler.site import Site
 from detector import folder
 from detector.cascade import Cascade
 from detector.screening import Screen
@@ -21,6 +20,7 @@ from mhl.settings import Settings
 from store.connection import StoreUnavailableError
 from store.writes import load_positions
 from stream import local
+from stream.cluster.board_locks import BoardLocks
 
 log = logging.getLogger(__name__)
 
@@ -45,8 +45,9 @@ def run(
     model = folder.load(settings.model)
     screen = Screen(model, settings.prefilter)
     cascade = Cascade(model, settings.device, settings.threads)
+    locks = BoardLocks(engine)
     harvests = follow(
-        Site(settings.ptt_url, settings.request_interval),
+        local.SharedSite(settings.ptt_url, settings.request_interval, locks),
         boards,
         load_positions(engine),
         key=load_key(settings.home),
@@ -56,9 +57,11 @@ def run(
         stop=stop,
     )
     log.info("Following %s with the model %s. Ctrl-C stops.", ", ".join(boards), model.name)
+    harvests = local.counted_as_a_crawler(harvests, locks)
     steps = local.process(harvests, screen, cascade, engine, audit_rate=settings.audit_rate, stop=stop)
     try:
-        totals = show_progress(console, boards, steps)
+        with locks:
+            totals = show_progress(console, boards, steps)
     except StoreUnavailableError:
         totals = []  # Raised only once `stop` is set.
     if stop.is_set():

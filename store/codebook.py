@@ -63,7 +63,7 @@ COLUMNS = {
     **{aspect: f"Whether the post was flagged as {meaning}." for aspect, meaning in ASPECTS.items()},
     **{f"{aspect}_score": f"The probability of {aspect}, from 0 to 1; 0 if not asked." for aspect in ASPECTS},
     **{
-        f"{aspect}_evidence": f"The passages behind the {aspect} flag, the clearest first, each on a new line."
+        f"{aspect}_evidence": f"The passages behind the {aspect} flag, clearest first, each on a new line."
         for aspect in ASPECTS
     },
 }

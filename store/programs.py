@@ -27,7 +27,8 @@ class Disguise:
 DISGUISES = (
     # A user namespace, in which root has another number and no capabilities.
     Disguise(("unshare", "--user", f"--map-user={NOBODY}", f"--map-group={NOBODY}"), owner=0),
-    # Containers often forbid those. There the server is `nobody`, and keeps the right to pass closed folders.
+    # Containers often forbid those, and another user's closed folder stops one. Then the server is `nobody`,
+    # and keeps the right to pass closed folders.
     Disguise(
         (
             "setpriv",
@@ -50,11 +51,11 @@ def program_path(name: str) -> Path:
 
 
 @functools.cache
-def _disguise() -> Disguise | None:
+def _disguise(folder: Path) -> Disguise | None:
     if sys.platform == "win32" or os.geteuid() != 0:
         return None
     for disguise in DISGUISES:
-        trial = [*disguise.prefix, str(program_path("pg_ctl")), "--version"]
+        trial = [*disguise.prefix, "ls", "-d", str(folder), str(program_path("pg_ctl"))]
         if shutil.which(trial[0]) and subprocess.run(trial, capture_output=True).returncode == 0:
             return disguise
     raise StoreError(
@@ -72,7 +73,7 @@ def _hand_over(data: Path, owner: int) -> None:
 
 def run(name: str, data: Path, *arguments: str) -> str | None:
     """Run a program on a data folder, from that folder's parent. Return what went wrong, if anything did."""
-    disguise = _disguise()
+    disguise = _disguise(data.parent)
     if disguise:
         _hand_over(data, disguise.owner)
     inherited = {

@@ -1,7 +1,9 @@
 """The whole monitor in one process: crawl, screen, detect, store."""
 
+import secrets
 import threading
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,8 +11,35 @@ from sqlalchemy import Engine
 
 from corpus.findings import Verdict
 from corpus.posts import Harvest, SetAside
+from crawler.site import Site
 from store import writes
+from store.connection import StoreUnavailableError
+from stream.cluster.board_locks import BoardLocks
 from stream.stages import Detection, Screening, judge_candidates, screen_posts, wait_out_outage
+
+
+class SharedSite(Site):
+    """A site whose one pace is divided among all the crawlers of a store."""
+
+    def __init__(self, url: str, request_interval: float, locks: BoardLocks) -> None:
+        super().__init__(url, request_interval)
+        self._locks = locks
+
+    @property
+    def interval(self) -> float:
+        return super().interval * self._locks.crawlers
+
+
+def counted_as_a_crawler(harvests: Iterable[Harvest], locks: BoardLocks) -> Iterator[Harvest]:
+    """Pass the harvests on, and count the store's crawlers afresh at each.
+
+    A monitor takes no board from another, so it holds a lock on a name of its own.
+    """
+    name = secrets.token_hex(8)
+    for harvest in harvests:
+        with suppress(StoreUnavailableError):  # Storing the harvest waits that out.
+            locks.claim([name])
+        yield harvest
 
 
 @dataclass(frozen=True, slots=True)

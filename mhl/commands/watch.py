@@ -1,20 +1,19 @@
 """`mhl watch`."""
 
 from datetime import datetime
-from pathlib import Path
 
 import click
 
-from mhl import options
+from mhl import model_options, options
 
 
 @click.command()
 @options.boards
 @options.since
 @click.option("--once", is_flag=True, help="Stop when every board is up to date.")
-@click.option("--model", type=click.Path(path_type=Path), help="A model folder, in place of the starter.")
-@click.option("--prefilter", type=click.Choice(["learnt", "keywords", "none"]), help="[default: learnt]")
-@click.option("--device", type=click.Choice(["auto", "cpu", "cuda", "torch-cpu"]), help="[default: auto]")
+@model_options.model
+@model_options.prefilter
+@model_options.device
 def command(boards: tuple[str, ...], since: datetime | None, once: bool, **flags: object) -> None:
     """Follow boards, and store what the detector finds.
 

@@ -122,14 +122,17 @@ def test_it_has_no_tcp_port_and_researchers_cannot_write_even_temporarily(home):
 
 
 @as_root
-def test_root_can_run_it_where_user_namespaces_are_forbidden(home, tmp_path):
+def test_root_can_run_it_where_a_user_namespace_is_forbidden_or_does_not_reach(home, tmp_path):
     if subprocess.run([*programs.DISGUISES[1].prefix, "true"]).returncode:
         pytest.skip("setpriv does not work here")
     (tmp_path / "unshare").symlink_to(shutil.which("false"))
     path = f"{tmp_path}:{os.environ['PATH']}"
-    assert mhl(*COUNT, env={"MHL_HOME": tmp_path / "new", "PATH": path}).stdout == "count\n0\n"
     assert mhl(*COUNT, env={"MHL_HOME": home, "PATH": path}).stdout == "count\n1\n"
     assert mhl(*COUNT, env={"MHL_HOME": home}).stdout == "count\n1\n"
+
+    (tmp_path / "closed").mkdir(mode=0o700)
+    os.chown(tmp_path / "closed", 12345, 12345)
+    assert mhl(*COUNT, env={"MHL_HOME": tmp_path / "closed/home"}).stdout == "count\n0\n"
 
 
 @as_root
