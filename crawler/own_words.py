@@ -19,6 +19,8 @@ _AUTHOR_LINE = re.compile(
     rf"\W{{0,8}}(?:作者|發信人)[:：\s]\s*(?P<value>{USER_ID}(?:[.@][\w.@-]*)?\s*(?:\(.*|(?:看板|站內).*)?)$"
 )
 _FIELD_LINE = re.compile(r"\W{0,8}(?P<label>標\s{0,2}題|時間|看板|發信站)[:：\s]\s*(?P<value>.*)")
+_BOARD_LABEL = re.compile("看板|站內|信區")
+_DATE = re.compile("(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) ")
 _HEADER_RULE = re.compile(r"\s*─{20,}\s*$")
 _DIVIDER = re.compile(r"\s*(?:--|[-=＝_~*]{10,})\s*$")
 _FOOTER = re.compile(r"\s*(?:※ ?(?:發信站|開獎站|Origin) ?[:：]|[※◆☆] ?\[?Origin)")
@@ -83,9 +85,8 @@ def take_header(header: dict[str, str], lines: list[str]) -> tuple[dict[str, str
         end += 1
     while end < len(lines) and (match := _FIELD_LINE.match(lines[end])):
         label = "".join(match["label"].split())
-        is_date = re.match(r"[A-Z][a-z]{2} ", match["value"])
         # Below a complete header, "時間: 明天下午" is the author's.
-        if (end == start and label in header) or (label == "時間" and not is_date):
+        if (end == start and label in header) or (label == "時間" and not _DATE.match(match["value"])):
             break
         header.setdefault(label, match["value"].strip())
         end += 1
@@ -118,7 +119,7 @@ def _is_foreign(line: str) -> bool:
     line = line[:_LONGEST_MARK]
     if line == PUSH or _QUOTE.match(line) or _FOOTER.match(line) or _NOT_THE_AUTHORS.match(line):
         return True
-    return bool(_AUTHOR_LINE.match(line) and re.search("看板|站內", line))
+    return bool(_AUTHOR_LINE.match(line) and _BOARD_LABEL.search(line))
 
 
 def _is_quote_overflow(lines: list[str], number: int) -> bool:
@@ -140,9 +141,11 @@ def _is_boundary(line: str) -> bool:
 
 
 def _opens_header(lines: list[str], number: int) -> bool:
-    return bool(_AUTHOR_LINE.match(lines[number][:_LONGEST_MARK])) and any(
-        _FIELD_LINE.match(line) for line in lines[number + 1 : number + 3]
-    )
+    """Whether PTT's header begins here, rather than the credits of a book or a translation."""
+    if not _AUTHOR_LINE.match(lines[number][:_LONGEST_MARK]):
+        return False
+    fields = [match["value"] for line in lines[number + 1 : number + 4] if (match := _FIELD_LINE.match(line))]
+    return any(map(_DATE.match, fields)) or bool(fields and _BOARD_LABEL.search(lines[number]))
 
 
 def _numbers(pattern: re.Pattern[str], lines: list[str]) -> list[int]:

@@ -106,6 +106,7 @@ CASES = {
         f"一\n{'=' * 12}\n二",
     ),
     "a time of the author's": ("時間: 明天下午\n作者：王小明" + FOOTER, "時間: 明天下午\n作者：王小明"),
+    "a book's credits": ("一\n作者: Someone\n標題: 書名\n二" + FOOTER, "一\n作者: [id]\n標題: 書名\n二"),
     "mentions": (f"我是月亮小熊，writer。謝謝PUSHER大{FOOTER}{PUSH}", "我是[id]，[id]。謝謝[id]大"),
     "a stranger's id": ("感謝abc12345，seroquel300、covid19" + FOOTER, "感謝[id]，seroquel300、covid19"),
     "own blog": (
