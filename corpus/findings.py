@@ -21,6 +21,9 @@ class Passage:
     def quote(self, post: Post) -> str:
         return (post.title if self.field == "title" else post.content)[self.start : self.end]
 
+    def overlaps(self, other: "Passage") -> bool:
+        return self.field == other.field and self.start < other.end and other.start < self.end
+
 
 @dataclass(frozen=True, slots=True)
 class Finding:

@@ -1,0 +1,135 @@
+"""A model folder: what it holds, and loading it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+
+from corpus.errors import MhlError
+from detector.vocabulary import Floats, Vocabulary
+
+FORMAT = 1
+STARTER = Path(__file__).with_name("starter")
+
+MANIFEST_FILE = "model.json"
+WEIGHTS_FILE = "model.onnx"
+VOCABULARY_FILE = "vocabulary.json"
+PREFILTER_FILE = "prefilter.npy"
+CARD_FILE = "README.md"
+
+Count = Annotated[int, msgspec.Meta(ge=1)]
+
+
+class Aspect(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A yes-or-no question about a post."""
+
+    name: Annotated[str, msgspec.Meta(pattern=r"^[a-z][a-z0-9_]*$")]
+    requires_any: tuple[str, ...] = ()
+    """The cascade's condition: it is asked only where one of these earlier aspects is flagged."""
+    column: str | None = None
+    """Its name in label files, where that differs."""
+    prompt: str = ""
+    keywords: tuple[str, ...] = ()
+
+
+class Calibration(msgspec.Struct, frozen=True):
+    """How an aspect's highest logit in a post becomes a probability, and a probability a flag."""
+
+    slope: Annotated[float, msgspec.Meta(gt=0)] = 1.0
+    intercept: float = 0.0
+    threshold: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.5
+
+
+class Shape(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The size of a network and of what it reads at a time, in tokens."""
+
+    layers: Count
+    width: Count
+    heads: Count
+    inner_width: Count
+    window: Count
+    overlap: Annotated[int, msgspec.Meta(ge=0)]
+    smoothing: Count
+
+    def __post_init__(self) -> None:
+        if self.overlap * 2 > self.window or self.width % self.heads or self.smoothing % 2 == 0:
+            raise ValueError(
+                "overlap must be at most half a window, heads divide width, and smoothing be odd"
+            )
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    """The contents of `model.json`."""
+
+    format: int = FORMAT
+    name: str
+    reads: Literal["windows", "segments"]
+    """Windows are scored at every token; the thesis's segments at their first."""
+    segment_length: Count = 15
+    shape: Shape
+    aspects: tuple[Aspect, ...]
+    calibrations: tuple[Calibration, ...]
+    prefilter_threshold: float
+
+    def __post_init__(self) -> None:
+        check_order(self.aspects)
+        if len(self.calibrations) != len(self.aspects):
+            raise ValueError("each aspect needs one calibration")
+
+
+def check_order(aspects: tuple[Aspect, ...]) -> None:
+    earlier: set[str] = set()
+    for aspect in aspects:
+        if aspect.name in earlier or not earlier.issuperset(aspect.requires_any):
+            raise ValueError(f"aspect {aspect.name} is named twice, or requires one that is not before it")
+        earlier.add(aspect.name)
+
+
+@dataclass(frozen=True)
+class Model:
+    """A loaded folder, all but the weights, which each runtime reads in its own way."""
+
+    path: Path
+    manifest: Manifest
+    vocabulary: Vocabulary
+    prefilter_weights: Floats
+
+    @property
+    def name(self) -> str:
+        return self.manifest.name
+
+    @property
+    def aspects(self) -> tuple[str, ...]:
+        return tuple(aspect.name for aspect in self.manifest.aspects)
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+class BadModelError(MhlError):
+    """A folder is not a model that this version can run."""
+
+    def __init__(self, path: Path, cause: object) -> None:
+        super().__init__(f"{path} is not a usable model folder: {cause}. Give one that `mhl train` wrote.")
+
+
+def load(path: Path | None = None) -> Model:
+    """Load a model folder, by default the starter."""
+    path = path or STARTER
+    try:
+        manifest = (path / MANIFEST_FILE).read_bytes()
+        if (found := msgspec.json.decode(manifest, type=_Version).format) > FORMAT:
+            raise MhlError(
+                f"The model in {path} has format {found}, and this mhl reads {FORMAT}. Upgrade mhl."
+            )
+        return Model(
+            path,
+            msgspec.json.decode(manifest, type=Manifest),
+            Vocabulary(msgspec.json.decode((path / VOCABULARY_FILE).read_bytes(), type=list[str])),
+            np.load(path / PREFILTER_FILE).astype(np.float32),
+        )
+    except (OSError, EOFError, ValueError, msgspec.DecodeError) as error:
+        raise BadModelError(path, error) from error

@@ -1,0 +1,44 @@
+"""Running a network over windows, and finding where each one speaks most of each aspect."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from detector.devices import Runtime
+from detector.vocabulary import Floats, Integers, Tokens
+from detector.windows import Windows
+
+
+@dataclass(frozen=True, slots=True)
+class Peaks:
+    """By window and aspect: the highest logit, and the first and last token of the phrase that has it."""
+
+    logits: Floats
+    firsts: Integers
+    lasts: Integers
+
+
+def read_windows(runtime: Runtime, tokens: Tokens, windows: Windows, overlap: int) -> Peaks:
+    logits = runtime(windows.rows(tokens))
+    logits[~windows.cores(tokens, overlap)] = -np.inf
+    centres = windows.starts[:, None] + logits.argmax(axis=1) - 1
+    return Peaks(
+        logits.max(axis=1),
+        np.maximum(centres - 2, windows.starts[:, None]),
+        np.minimum(centres + 2, windows.ends[:, None] - 1),
+    )
+
+
+def read_segments(runtime: Runtime, tokens: Tokens, segments: Windows) -> Peaks:
+    logits = runtime(segments.rows(tokens))[:, 0]
+    firsts, lasts = (
+        np.broadcast_to(at[:, None], logits.shape) for at in (segments.starts, segments.ends - 1)
+    )
+    return Peaks(logits, firsts, lasts)
+
+
+def highest_by_post(logits: Floats, windows: Windows, posts: int) -> Floats:
+    """A post is as positive as its most positive part."""
+    highest = np.full((posts, logits.shape[1]), -np.inf, np.float32)
+    np.maximum.at(highest, windows.texts // 2, logits)
+    return highest
