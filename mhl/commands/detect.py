@@ -1,13 +1,13 @@
 """`mhl detect`."""
 
-from pathlib import Path
-
 import click
+
+from mhl import model_options
 
 
 @click.command()
-@click.option("--model", type=click.Path(path_type=Path), help="A model folder, in place of the starter.")
-@click.option("--device", type=click.Choice(["auto", "cpu", "cuda", "torch-cpu"]), help="[default: auto]")
+@model_options.model
+@model_options.device
 def command(**flags: object) -> None:
     """Cluster: run the detector on candidates from Kafka, and store what it finds.
 

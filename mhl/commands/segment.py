@@ -5,12 +5,12 @@ import os
 import sys
 import threading
 from functools import partial
-from pathlib import Path
 from typing import NoReturn
 
 import click
 
 from corpus.errors import MhlError
+from mhl import model_options
 
 log = logging.getLogger(__name__)
 
@@ -18,8 +18,8 @@ RESTART_SECONDS = 1
 
 
 @click.command()
-@click.option("--model", type=click.Path(path_type=Path), help="A model folder, in place of the starter.")
-@click.option("--prefilter", type=click.Choice(["learnt", "keywords", "none"]), help="[default: learnt]")
+@model_options.model
+@model_options.prefilter
 def command(**flags: object) -> None:
     """Cluster: segment and prefilter posts from Kafka, with Faust.
 

@@ -1,4 +1,7 @@
-"""Gives each board to one crawler at a time, by advisory locks that end with the crawler's connection."""
+"""Gives each board to one crawler at a time, by advisory locks that end with the crawler's connection.
+
+`mhl watch` counts itself among the crawlers with these too, so this module imports no Kafka client.
+"""
 
 from collections.abc import Iterable
 from typing import Self

@@ -15,7 +15,8 @@ CONNECT_SECONDS = 4
 DEFAULT_PORT = 9092
 
 _SERVER = re.compile(
-    r"(?:\[(?P<ipv6>[\da-fA-F:.]+)\]|(?P<host>[\w.-]{1,253}))(?::(?P<port>\d{1,5}))?", re.ASCII
+    r"(?:\[(?P<ipv6>[\da-fA-F:.]+)\]|(?P<host>(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?))(?::(?P<port>\d{1,5}))?",
+    re.ASCII,
 )
 
 

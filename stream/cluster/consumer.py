@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from kafka import KafkaConsumer
+from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
 from kafka.errors import KafkaError
 
@@ -11,10 +11,11 @@ from stream.cluster.connection import HEARTBEAT_SECONDS, SESSION_SECONDS, Cluste
 from stream.cluster.diagnosis import check_connection
 from stream.cluster.messages import Record
 
+Offsets = dict[TopicPartition, OffsetAndMetadata]
+
 BATCH_POSTS = 512
 BATCH_BYTES = 2**21
 """Keeps a batch of very long posts within the time that a consumer may stay away from its group."""
-WAIT_MS = 500
 CLOSE_MS = 2000
 
 
@@ -44,9 +45,15 @@ def closing_soon(consumer: KafkaConsumer) -> Iterator[KafkaConsumer]:
             consumer.close(autocommit=False, timeout_ms=CLOSE_MS)
 
 
-def poll(consumer: KafkaConsumer) -> list[Record]:
-    """All that has come since the last batch, or nothing after a short wait."""
-    return [to_record(found) for partition in consumer.poll(WAIT_MS).values() for found in partition]
+def poll(consumer: KafkaConsumer, wait_ms: int) -> tuple[list[Record], Offsets]:
+    """All that has come since the last batch, up to a batch's size, and the offsets that follow it."""
+    found = consumer.poll(wait_ms)
+    records = [to_record(each) for batch in found.values() for each in batch]
+    return records, {partition: offset_after(batch[-1]) for partition, batch in found.items() if batch}
+
+
+def offset_after(found: ConsumerRecord) -> OffsetAndMetadata:
+    return OffsetAndMetadata(found.offset + 1, "", -1)
 
 
 def to_record(found: ConsumerRecord) -> Record:

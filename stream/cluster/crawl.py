@@ -22,22 +22,11 @@ from stream.cluster import messages, metrics
 from stream.cluster.board_locks import BoardLocks
 from stream.cluster.process import Process
 from stream.cluster.publisher import Publisher
+from stream.local import SharedSite
 
 log = logging.getLogger(__name__)
 
 CLAIM_SECONDS = 1
-
-
-class SharedSite(Site):
-    """A site whose one pace is divided among the crawlers at work."""
-
-    def __init__(self, url: str, request_interval: float, locks: BoardLocks) -> None:
-        super().__init__(url, request_interval)
-        self._locks = locks
-
-    @property
-    def interval(self) -> float:
-        return super().interval * self._locks.crawlers
 
 
 @dataclass(frozen=True)

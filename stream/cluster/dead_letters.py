@@ -1,21 +1,36 @@
-"""Lists the dead letters that have not been replayed, and replays them."""
+"""Lists and replays dead letters, and leaves one for messages that expired unread."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
-from kafka import KafkaConsumer, OffsetAndMetadata
+from kafka import KafkaConsumer
 from kafka.consumer.fetcher import ConsumerRecord
 from kafka.errors import KafkaTimeoutError
 
 from stream.cluster.connection import Cluster
-from stream.cluster.consumer import closing_soon, new_consumer, to_record
+from stream.cluster.consumer import closing_soon, new_consumer, offset_after, to_record
 from stream.cluster.messages import DeadLetter
 from stream.cluster.process import Process
 from stream.cluster.publisher import Publisher
 from stream.cluster.topics import Backlog
 
 PATIENCE_MS = 15_000
+
+
+def expiry_reporter(process: Process, topic: str) -> Callable[[], None]:
+    """A function that leaves a dead letter for messages which, by the last reading, expired unread."""
+    reported: set[tuple[int, int]] = set()
+
+    def report() -> None:
+        for each in process.backlogs:
+            place = each.partition.partition, each.first
+            if each.partition.topic == topic and each.expired and place not in reported:
+                with Publisher(process) as publisher:
+                    publisher.publish([], [DeadLetter.for_expired(topic, *place, each.expired)])
+                reported.add(place)
+
+    return report
 
 
 def waiting(cluster: Cluster, backlogs: list[Backlog]) -> Iterator[tuple[datetime, DeadLetter]]:
@@ -43,7 +58,7 @@ def replay(cluster: Cluster, backlogs: list[Backlog]) -> tuple[int, int]:
                 if original.value is not None and original.topic in (cluster.posts, cluster.candidates)
             ]
             publisher.publish(originals)
-            consumer.commit({backlog.partition: OffsetAndMetadata(batch[-1].offset + 1, "", -1)}, PATIENCE_MS)
+            consumer.commit({backlog.partition: offset_after(batch[-1])}, PATIENCE_MS)
             sent += len(originals)
             skipped += len(batch) - len(originals)
     return sent, skipped

@@ -1,13 +1,15 @@
 """The detector: candidates in, rows out.
 
-1. Judge a batch, and commit its verdicts to the database.
-2. Publish a dead letter for each message that failed, and wait for the broker's answers.
-3. Commit the batch's offsets. A crash before this repeats the batch, which changes no row.
+1. Judge a batch.
+2. Commit its verdicts to the database, while the model reads the next batch.
+3. Publish a dead letter for each message that failed, and wait for the broker's answers.
+4. Commit the batch's offsets. A crash before this repeats the batch, which changes no row.
 
 Detectors also read the dead letters of every stage, to record their posts as set aside.
 """
 
 import logging
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -15,10 +17,13 @@ from kafka import KafkaConsumer
 from kafka.errors import CommitFailedError, KafkaError, RebalanceInProgressError
 from sqlalchemy import Engine
 
+from corpus.findings import Verdict
+from corpus.posts import Post, SetAside
 from store import writes
 from stream.cluster import messages, metrics
 from stream.cluster.connection import CONNECT_SECONDS
-from stream.cluster.consumer import closing_soon, new_consumer, poll
+from stream.cluster.consumer import Offsets, closing_soon, new_consumer, poll
+from stream.cluster.dead_letters import expiry_reporter
 from stream.cluster.messages import CandidateMessage, DeadLetter, Record
 from stream.cluster.process import RETRY_SECONDS, Process
 from stream.cluster.publisher import Publisher
@@ -27,7 +32,17 @@ from stream.stages import Detection, Screening, judge_candidates, screen_posts
 
 log = logging.getLogger(__name__)
 
-REBALANCED = (CommitFailedError, RebalanceInProgressError)
+IDLE_WAIT_MS = 500
+BUSY_WAIT_MS = 20
+LONGEST_BATCH_SECONDS = 300
+
+
+@dataclass(frozen=True, slots=True)
+class _Judged:
+    verdicts: list[Verdict]
+    sources: list[tuple[Record, Post]]
+    dead: list[DeadLetter]
+    set_aside: list[SetAside]
 
 
 @dataclass(frozen=True)
@@ -43,50 +58,74 @@ class Detector:
 
     def run(self) -> None:
         process, cluster = self.process, self.process.cluster
-        with process.watching_kafka(), Publisher(process) as publisher:
-            publisher.report_expired(cluster.candidates)
-            while not process.stop.is_set():
-                consumer = process.with_kafka(
-                    lambda: new_consumer(cluster, cluster.groups[cluster.candidates])
-                )
-                try:
-                    with closing_soon(consumer), authorised(cluster):
-                        self._consume(consumer, publisher)
-                except KafkaError as error:
-                    log.warning("Reading again from the last commit (%s).", type(error).__name__)
-                    process.stop.wait(RETRY_SECONDS)
+        with (
+            process.watching_kafka(expiry_reporter(process, cluster.candidates)),
+            Publisher(process) as publisher,
+            ThreadPoolExecutor(1) as writer,
+        ):
+            try:
+                while not process.stop.is_set():
+                    consumer = process.with_kafka(
+                        lambda: new_consumer(cluster, cluster.groups[cluster.candidates])
+                    )
+                    try:
+                        with closing_soon(consumer), authorised(cluster):
+                            self._consume(consumer, publisher, writer)
+                    except KafkaError as error:
+                        log.warning("Reading again from the last commit (%s).", type(error).__name__)
+                        process.stop.wait(RETRY_SECONDS)
+            finally:
+                process.stop.set()  # The writer may be waiting out an outage.
 
-    def _consume(self, consumer: KafkaConsumer, publisher: Publisher) -> None:
-        cluster = self.process.cluster
-        consumer.subscribe([cluster.candidates, cluster.dead])
-        self.process.report_ready()
+    def _consume(self, consumer: KafkaConsumer, publisher: Publisher, writer: ThreadPoolExecutor) -> None:
+        consumer.subscribe([self.process.cluster.candidates, self.process.cluster.dead])
+        saving: Future[Offsets] | None = None
         while not self.process.stop.is_set():
-            if records := poll(consumer):
-                self._record_dead_letters([record for record in records if record.topic == cluster.dead])
-                publisher.publish([], self._judge([each for each in records if each.topic != cluster.dead]))
-                # A rebalance hands the batch to another detector, or back to this one.
-                with metrics.BATCH_SECONDS.labels("commit").time(), suppress(*REBALANCED):
-                    consumer.commit(timeout_ms=CONNECT_SECONDS * 1000)
+            records, offsets = poll(consumer, BUSY_WAIT_MS if saving else IDLE_WAIT_MS)
+            self.process.report_ready(again_within=LONGEST_BATCH_SECONDS)
+            judged = self._judge(records) if records else None
+            saved = saving.result() if saving else None
+            saving = writer.submit(self._save, judged, offsets, publisher) if judged else None
+            if saved:
+                _commit(consumer, saved)
+        if saving:
+            _commit(consumer, saving.result())
 
-    def _record_dead_letters(self, records: list[Record]) -> None:
-        items = [DeadLetter.read(record).set_aside for record in records]
-        self.process.with_database(lambda: writes.save_set_aside(self.engine, items))
-
-    def _judge(self, records: list[Record]) -> list[DeadLetter]:
-        good, dead = messages.decode_all(records, CandidateMessage)
+    def _judge(self, records: list[Record]) -> _Judged:
+        dead_topic = self.process.cluster.dead
+        set_aside = [DeadLetter.read(record).set_aside for record in records if record.topic == dead_topic]
+        good, dead = messages.decode_all(
+            [each for each in records if each.topic != dead_topic], CandidateMessage
+        )
         with metrics.BATCH_SECONDS.labels("detect").time():
             # Another model's prefilter chose passages and aspects that may not be this one's.
             others = [message.candidate.post for _, message in good if message.model != self.model_name]
-            candidates, failed = screen_posts(self.screen, others)
+            candidates, unscreened = screen_posts(self.screen, others)
             candidates += [message.candidate for _, message in good if message.model == self.model_name]
             verdicts, unjudged = judge_candidates(self.cascade, candidates)
+        sources = [(record, message.candidate.post) for record, message in good]
+        return _Judged(
+            verdicts, sources, dead + messages.letters_for(unscreened + unjudged, sources), set_aside
+        )
+
+    def _save(self, judged: _Judged, offsets: Offsets, publisher: Publisher) -> Offsets:
+        """Return the batch's offsets, once it is safe to commit them."""
+
+        def write() -> list[SetAside]:
+            writes.save_set_aside(self.engine, judged.set_aside)
+            return writes.save_verdicts(self.engine, judged.verdicts, audit_rate=self.audit_rate)
+
         with metrics.BATCH_SECONDS.labels("store").time():
-            unstored = self.process.with_database(
-                lambda: writes.save_verdicts(self.engine, verdicts, audit_rate=self.audit_rate)
-            )
+            unstored = self.process.with_database(write)
+        publisher.publish([], judged.dead + messages.letters_for(unstored, judged.sources))
         refused = {(item.board, item.id) for item in unstored}
-        stored = [verdict for verdict in verdicts if (verdict.post.board, verdict.post.id) not in refused]
-        metrics.POSTS.labels("detect").inc(len(stored))
-        metrics.count_verdicts(stored)
-        sources = ((record, message.candidate.post) for record, message in good)
-        return dead + messages.letters_for(failed + unjudged + unstored, sources)
+        metrics.count_stored(
+            [each for each in judged.verdicts if (each.post.board, each.post.id) not in refused]
+        )
+        return offsets
+
+
+def _commit(consumer: KafkaConsumer, offsets: Offsets) -> None:
+    # After a rebalance, the batch is read again by whichever detector has its partitions.
+    with metrics.BATCH_SECONDS.labels("commit").time(), suppress(CommitFailedError, RebalanceInProgressError):
+        consumer.commit(offsets, timeout_ms=CONNECT_SECONDS * 1000)

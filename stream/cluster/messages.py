@@ -7,7 +7,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Annotated, NamedTuple, TypeVar
 
 import msgspec
 
@@ -20,6 +20,8 @@ MAX_MESSAGE_BYTES = 4 * 2**20
 """Room for the longest post with every character escaped, and for its passages."""
 
 _DEAD_HEADER = "mhl-dead-letter"
+# The one error in which msgspec repeats a string from the message.
+_QUOTED_VALUE = re.compile(r"^Invalid enum value .*(?= - at `\$)", re.DOTALL)
 _KEY = re.compile(rb"([\w.-]{1,64})/([\w.-]{1,128})")
 
 
@@ -37,7 +39,7 @@ class BadMessageError(Exception):
 
 
 class _Versioned(msgspec.Struct, frozen=True):
-    version: int
+    version: Annotated[int, msgspec.Meta(ge=1)]
 
 
 class PostMessage(_Versioned, frozen=True):
@@ -76,16 +78,19 @@ Message = TypeVar("Message", bound=_Versioned)
 
 
 def decode(value: bytes | None, kind: type[Message]) -> Message:
+    if not value:
+        raise BadMessageError("Its message is empty.")
     try:
         # The version comes first, since a newer message may have any shape.
-        version = msgspec.json.decode(value or b"", type=_Versioned).version
+        version = msgspec.json.decode(value, type=_Versioned).version
         if version > VERSION:
             raise BadMessageError(
                 f"Its message has version {version}, and this mhl reads {VERSION}. Upgrade mhl."
             )
-        return msgspec.json.decode(value or b"", type=kind)
+        return msgspec.json.decode(value, type=kind)
     except msgspec.DecodeError as error:
-        raise BadMessageError(f"Its message is malformed: {error}.") from error
+        problem = _QUOTED_VALUE.sub("Invalid value", str(error))
+        raise BadMessageError(f"Its message is malformed: {problem}.") from error
     except (UnicodeError, RecursionError) as error:
         raise BadMessageError(f"Its message is malformed: {type(error).__name__}.") from error
 

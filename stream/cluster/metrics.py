@@ -1,8 +1,9 @@
 """Prometheus metrics and the health check, served over HTTP."""
 
+import collections
 import socket
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
 from http.server import ThreadingHTTPServer
@@ -21,12 +22,19 @@ BATCH_SECONDS = Histogram("mhl_batch_seconds", "Time that a batch spent in a ste
 LAG = Gauge("mhl_lag_messages", "Messages that wait in a topic, for the whole cluster.", ["topic"])
 
 
-def count_verdicts(verdicts: Iterable[Verdict]) -> None:
-    for verdict in verdicts:
-        VERDICTS.labels(verdict.post.board, verdict.stage).inc()
-        for aspect, finding in verdict.findings.items():
-            if finding.flag:
-                FLAGS.labels(verdict.post.board, aspect).inc()
+def count_stored(verdicts: list[Verdict]) -> None:
+    # Tallied first, since looking up a label costs more than the rest of counting.
+    outcomes = collections.Counter((each.post.board, each.stage) for each in verdicts)
+    flags = collections.Counter(
+        (each.post.board, aspect)
+        for each in verdicts
+        for aspect, finding in each.findings.items()
+        if finding.flag
+    )
+    for counter, tally in ((VERDICTS, outcomes.items()), (FLAGS, flags.items())):
+        for labels, count in tally:
+            counter.labels(*labels).inc(count)
+    POSTS.labels("detect").inc(len(verdicts))
 
 
 @contextmanager

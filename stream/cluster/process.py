@@ -1,8 +1,10 @@
 """What each of the cluster's processes has: a way to stop, a state of health, and patience with outages."""
 
 import logging
+import math
 import re
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -42,13 +44,16 @@ class Process:
         self.stop = stop
         self.backlogs: list[topics.Backlog] = []
         self.refusal: MhlError | None = None
-        self._problems = {"start": "starting"}
+        self._problems = {"start": "It is starting."}
+        self._due = math.inf
 
     def problems(self) -> list[str]:
         """Why the process cannot work just now. It is healthy when there is no reason."""
-        return list(self._problems.copy().values())
+        is_overdue = time.monotonic() > self._due
+        return list(self._problems.copy().values()) or (["A batch has not ended."] if is_overdue else [])
 
-    def report_ready(self) -> None:
+    def report_ready(self, *, again_within: float = math.inf) -> None:
+        self._due = time.monotonic() + again_within
         if self._problems.pop("start", None):
             log.info("Ready.")
 
@@ -116,13 +121,14 @@ class Process:
         return topics.read_backlogs(self.cluster)
 
     @contextmanager
-    def watching_kafka(self) -> Iterator[None]:
+    def watching_kafka(self, on_reading: Callable[[], None] = lambda: None) -> Iterator[None]:
         """Wait for Kafka and its topics, then keep looking: an idle client would not notice a fault."""
 
         def watch() -> None:
             try:
                 while not self.stop.wait(WATCH_SECONDS):
                     self.read_backlogs()
+                    on_reading()
             except StoppedError:
                 pass
             except MhlError as error:
@@ -130,6 +136,7 @@ class Process:
                 self.stop.set()
 
         self.read_backlogs()
+        on_reading()
         threading.Thread(target=watch, daemon=True).start()
         try:
             yield

@@ -28,6 +28,11 @@ REQUEST_SECONDS = 15
 _NEVER_ACCEPTED = (InvalidRecordError, MessageSizeTooLargeError, RecordListTooLargeError)
 
 
+class _Producer(KafkaProducer):  # type: ignore[misc]
+    def flush(self, timeout: float | None = None) -> None:
+        """Only `close` calls this. A time-out here, on messages given up, would leave its thread running."""
+
+
 class Publisher:
     """A producer that waits out outages. A message may be sent twice, which the store does not mind."""
 
@@ -52,17 +57,6 @@ class Publisher:
         if letters := [*dead, *refused]:
             self._bury(letters)
         return len(records) - len(refused)
-
-    def report_expired(self, topic: str) -> None:
-        """Leave a dead letter for messages that ran out of their retention while nothing read the topic."""
-        self.publish(
-            [],
-            [
-                DeadLetter.for_expired(topic, each.partition.partition, each.first, each.expired)
-                for each in self._process.backlogs
-                if each.partition.topic == topic and each.expired
-            ],
-        )
 
     def _bury(self, letters: list[DeadLetter]) -> None:
         topic = self._cluster.dead
@@ -107,7 +101,7 @@ class Publisher:
 
     def _connect(self) -> KafkaProducer:
         check_connection(self._cluster)
-        self._producer = KafkaProducer(
+        self._producer = _Producer(
             **self._cluster.client_options(),
             acks="all",
             # After one refusal, the idempotent producer fails every later message too.
@@ -124,7 +118,6 @@ class Publisher:
         return self._producer
 
     def _disconnect(self) -> None:
-        if producer := self._producer:
-            self._producer = None
-            with suppress(KafkaTimeoutError):
-                producer.close(timeout=0)
+        if self._producer:
+            self._producer.close(timeout=0)
+        self._producer = None

@@ -19,6 +19,7 @@ from faust.types import EventT, StreamT
 
 from stream.cluster import messages, metrics
 from stream.cluster.connection import HEARTBEAT_SECONDS, SESSION_SECONDS, Cluster
+from stream.cluster.dead_letters import expiry_reporter
 from stream.cluster.messages import PostMessage, Record
 from stream.cluster.process import Process
 from stream.cluster.publisher import Publisher
@@ -145,6 +146,5 @@ def run(
     async def work() -> NoReturn:
         leave(await Worker(process, handle).work() or process.refusal)
 
-    with process.watching_kafka(), Publisher(process) as publisher:
-        publisher.report_expired(cluster.posts)
+    with process.watching_kafka(expiry_reporter(process, cluster.posts)), Publisher(process) as publisher:
         asyncio.run(work())

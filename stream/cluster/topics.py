@@ -111,6 +111,9 @@ def _create(admin: KafkaAdminClient, cluster: Cluster, topic: str) -> None:
         "max.message.bytes": MAX_MESSAGE_BYTES + (DEAD_LETTER_EXTRA_BYTES if is_dead else 0),
         "min.insync.replicas": 2 if cluster.replicas > 2 else 1,
     }
+    if cluster.replicas == 1:
+        # Kafka leaves durability to its replicas. Without any, a power cut would take acknowledged posts.
+        configs["flush.messages"] = 1
     layout = {
         "num_partitions": 1 if is_dead else cluster.partitions,
         "replication_factor": cluster.replicas,

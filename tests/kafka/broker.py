@@ -7,6 +7,7 @@ import subprocess
 import time
 import uuid
 from base64 import urlsafe_b64encode
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -50,7 +51,14 @@ class Broker:
     The secure listener asks for a client certificate too. `certificate` and `key` serve for both sides.
     """
 
-    def __init__(self, folder: Path, *, port: int | None = None, secure: bool = False) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        port: int | None = None,
+        secure: bool = False,
+        overrides: Mapping[str, str] = {},
+    ) -> None:
         plain, self._controller_port, secure_port = free_ports(3)
         self.folder, self.port = folder, port or plain
         self.address, self.secure_address = f"127.0.0.1:{self.port}", f"127.0.0.1:{secure_port}"
@@ -64,6 +72,7 @@ class Broker:
         properties = self._plain_properties()
         if secure:
             properties |= self._secure_properties(properties["listeners"])
+        properties |= overrides
         self._properties.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
         cluster_id = urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         scram = f"SCRAM-SHA-512=[name={USER},password={PASSWORD}]"
