@@ -11,7 +11,7 @@ from detector.windows import Windows
 
 HASH_BITS = 18
 LONGEST_RUN = 3
-PHRASE_TOKENS = 16
+PHRASE_TOKENS = 32
 _MULTIPLIER = np.uint32(2_654_435_761)
 
 

@@ -39,6 +39,10 @@ class Tokens:
     bounds: Integers
     """Text n has the tokens from `bounds[n]` to `bounds[n + 1]`."""
 
+    def posts(self) -> Integers:
+        """The number of each token's post."""
+        return np.repeat(np.arange(len(self.bounds) // 2), np.diff(self.bounds[::2]))
+
     def index(self, texts: Integers, offsets: Integers) -> Integers:
         """The first token at or after each character offset of a text."""
         found = np.searchsorted(self.places, self.text_places[texts] + offsets)

@@ -11,7 +11,7 @@ from detector.prefilter import HASH_BITS, buckets
 from detector.vocabulary import Vocabulary
 from detector.windows import Windows
 from training.aspects import ASPECTS
-from training.export import export
+from training.export import write_folder
 from training.loop import steps
 
 FILLER = "今天下雨我在家看書，。"
@@ -38,11 +38,8 @@ def toy_model(request, tmp_path_factory):
         torch.nn.functional.binary_cross_entropy_with_logits(logits, wanted).backward()
 
     path = tmp_path_factory.mktemp(request.param)
-    export(network, path / folder.WEIGHTS_FILE)
     weights = np.zeros(2**HASH_BITS, np.float16)
     weights[buckets(vocabulary.encode([Post("", CUES)]))[0]] = 1
-    np.save(path / folder.PREFILTER_FILE, weights)
-    (path / folder.VOCABULARY_FILE).write_bytes(msgspec.json.encode(vocabulary.entries))
     keywords = [("憂鬱",), ("哭",), ("回診",)]
     manifest = folder.Manifest(
         name="toy",
@@ -53,5 +50,5 @@ def toy_model(request, tmp_path_factory):
         calibrations=(Calibration(),) * 3,
         prefilter_threshold=0.5,
     )
-    (path / folder.MANIFEST_FILE).write_bytes(msgspec.json.encode(manifest))
+    write_folder(path, manifest, network, vocabulary, weights)
     return folder.load(path)

@@ -45,7 +45,7 @@ def test_help_is_asked_only_after_a_disorder_or_distress(toy_model):
         "flagged",
     ]
     assert verdicts[3].findings["help_seeking"] == Finding()
-    assert {verdict.model for verdict in verdicts} == {"toy"}
+    assert {verdict.model for verdict in verdicts} == {toy_model.name}
 
 
 @pytest.mark.parametrize("filler", [CALM, "今天下雨"], ids=["clauses", "no pauses"])

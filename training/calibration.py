@@ -1,0 +1,38 @@
+"""Probabilities and thresholds, from logits of posts that were held out of training."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import precision_recall_curve
+
+from detector.cascade import probabilities, reached
+from detector.folder import Aspect, Calibration
+from detector.vocabulary import Floats
+from training.labels import cascade_truth
+
+
+def calibrate(aspects: Sequence[Aspect], logits: Floats, truth: Floats) -> tuple[Calibration, ...]:
+    """Fit each aspect on the posts that reach it, given the aspects before."""
+    truth = cascade_truth(aspects, truth)
+    flags = np.zeros(truth.shape, bool)
+    calibrations = []
+    for column in range(len(aspects)):
+        asked = reached(aspects, flags)[:, column] & ~np.isnan(truth[:, column])
+        calibration = _fit(logits[asked, column], truth[asked, column])
+        flags[:, column] = probabilities(logits[:, [column]], [calibration])[:, 0] >= calibration.threshold
+        calibrations.append(calibration)
+    return tuple(calibrations)
+
+
+def _fit(logits: Floats, truth: Floats) -> Calibration:
+    if len(np.unique(truth)) < 2:
+        return Calibration()
+    curve = LogisticRegression().fit(logits[:, None], truth)
+    if (slope := float(curve.coef_[0, 0])) <= 0:
+        return Calibration()
+    # For calibrated scores F1 is highest at half its own best value: a far steadier estimate than the
+    # threshold at which the held-out posts happen to peak.
+    precision, recall, _ = precision_recall_curve(truth, logits)
+    best_f1 = np.max(2 * precision * recall / (precision + recall + 1e-9))
+    return Calibration(round(slope, 4), round(float(curve.intercept_[0]), 4), round(float(best_f1) / 2, 3))

@@ -1,0 +1,44 @@
+"""The optimisation loop that every stage of training uses."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import torch
+from rich.console import Console
+from rich.progress import track
+from torch import nn
+
+WARM_UP_SHARE = 0.06
+
+
+def best_device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def mixed_precision(device: str | None = None) -> torch.autocast:
+    """Use bfloat16 only where the hardware has it: emulated, it is several times slower than float32.
+
+    Name the CPU for a network that a GPU would already hold in half precision.
+    """
+    device = device or best_device()
+    native = (
+        torch.cuda.is_bf16_supported(False) if device == "cuda" else torch.cpu._is_avx512_bf16_supported()
+    )
+    return torch.autocast(device, torch.bfloat16, enabled=native)
+
+
+def steps(module: nn.Module, groups: Iterable[dict[str, Any]], count: int, description: str) -> Iterator[int]:
+    """Yield each step's number, and then apply the gradients that the caller has accumulated."""
+    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
+    warm_up = max(1.0, WARM_UP_SHARE * count)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: min((step + 1) / warm_up, (count - step) / max(1.0, count - warm_up))
+    )
+    module.train()
+    for step in track(range(count), description, console=Console(stderr=True)):
+        yield step
+        nn.utils.clip_grad_norm_(module.parameters(), 1.0)
+        optimiser.step()
+        optimiser.zero_grad()
+        schedule.step()
+    module.eval()

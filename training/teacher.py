@@ -1,0 +1,117 @@
+"""Fine-tuning a full-size network on labelled windows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from detector.network import Network
+from detector.vocabulary import FIELDS, Floats, Tokens, Vocabulary
+from detector.windows import Windows
+from training.labels import Example
+from training.loop import mixed_precision, steps
+from training.recipes import Recipe
+
+BATCHES_SORTED_TOGETHER = 4
+
+
+@dataclass(frozen=True)
+class TokenLabels:
+    """Labels by token and aspect."""
+
+    tokens: Tokens
+    answers: Floats
+    """The post's answer, drawn towards a half where it was a close call. NaN if unknown."""
+    evidence: Floats
+
+
+def label_tokens(examples: Sequence[Example], vocabulary: Vocabulary, doubt: float) -> TokenLabels:
+    tokens = vocabulary.encode([example.post for example in examples])
+    answers = np.full((len(tokens.ids), len(examples[0].labels)), np.nan, np.float32)
+    evidence = np.zeros_like(answers)
+    for number, example in enumerate(examples):
+        first, end = tokens.bounds[[2 * number, 2 * number + 2]]
+        for column, label in enumerate(example.labels):
+            if label:
+                answers[first:end, column] = abs(label.positive - doubt * label.borderline)
+                spans = [
+                    (2 * number + FIELDS.index(each.field), each.start, each.end) for each in label.evidence
+                ]
+                marked = Windows.from_spans(tokens, spans)
+                for start, stop in zip(marked.starts, marked.ends, strict=True):
+                    evidence[start:stop, column] = 1
+    return TokenLabels(tokens, answers, evidence)
+
+
+def teach(network: Network, labels: TokenLabels, recipe: Recipe, seed: int, description: str) -> None:
+    random = np.random.default_rng(seed)
+    torch.manual_seed(seed)
+    batches = [batch for _ in range(recipe.teacher_epochs) for batch in _epoch(labels, recipe, random)]
+    device = network.head.weight.device
+    for step in steps(network, _rates_by_depth(network, recipe), len(batches), description):
+        windows = batches[step]
+        cells = windows.token_indexes()
+        # A window answers for its core, and learns from a little more.
+        scored = windows.cores(labels.tokens, network.shape.overlap // 2)[..., None]
+        arrays = (
+            windows.rows(labels.tokens),
+            np.where(scored, labels.answers[cells], np.nan),
+            labels.evidence[cells],
+        )
+        rows, answers, evidence = (torch.from_numpy(array).to(device, non_blocking=True) for array in arrays)
+        _loss(network, rows, answers, evidence, recipe).backward()
+        if recipe.adversarial_step:
+            embeddings = network.tokens.weight
+            assert embeddings.grad is not None
+            nudge = embeddings.grad * recipe.adversarial_step / (embeddings.grad.norm() + 1e-12)
+            embeddings.data += nudge
+            _loss(network, rows, answers, evidence, recipe).backward()
+            embeddings.data -= nudge
+
+
+def _epoch(labels: TokenLabels, recipe: Recipe, random: np.random.Generator) -> Iterator[Windows]:
+    """Every window with evidence and a draw of the others, cut at new places, in batches of like length."""
+    shape = recipe.student
+    size = max(2 * shape.overlap, int(shape.window * random.uniform(0.75, 1)))
+    windows = Windows.whole_texts(labels.tokens).cut(size, shape.overlap)
+    evidence_before = np.append(0, np.cumsum(labels.evidence.any(axis=1)))
+    has_evidence = evidence_before[windows.ends] > evidence_before[windows.starts]
+    others = random.permutation(np.flatnonzero(~has_evidence))
+    drawn = others[: int(recipe.negatives_per_positive * has_evidence.sum())]
+    chosen = random.permutation(np.append(np.flatnonzero(has_evidence), drawn))
+    pools = np.arange(len(chosen)) // (recipe.teacher_batch * BATCHES_SORTED_TOGETHER)
+    chosen = chosen[np.lexsort(((windows.ends - windows.starts)[chosen], pools))]
+    for first in random.permutation(np.arange(0, len(chosen), recipe.teacher_batch)):
+        yield windows[chosen[first : first + recipe.teacher_batch]]
+
+
+def _loss(network: Network, rows: Tensor, answers: Tensor, evidence: Tensor, recipe: Recipe) -> Tensor:
+    with mixed_precision():
+        logits = network.token_logits(rows, network.states(rows, padded=True)[-1])
+    positive, negative = answers > 0.5, answers < 0.5
+    answers, marked = answers.nan_to_num(), positive & (evidence > 0)
+    certain = marked | negative
+
+    # Unmarked text in a positive post may be positive too, so it is only a faint no.
+    weights = certain + recipe.unmarked_weight * (positive & ~marked)
+    by_token = functional.binary_cross_entropy_with_logits(logits, answers * marked, weights)
+
+    # What is served is a window's peak, so the one worst phrase of a negative window counts in full.
+    peaks = network.smooth(rows, logits).masked_fill(~certain, -30).amax(dim=1)
+    by_peak = functional.binary_cross_entropy_with_logits(
+        peaks, answers.amax(dim=1) * marked.any(dim=1), certain.any(dim=1).float()
+    )
+    return recipe.token_weight * by_token + recipe.peak_weight * by_peak
+
+
+def _rates_by_depth(network: Network, recipe: Recipe) -> list[dict[str, Any]]:
+    embeddings = torch.nn.ModuleList([network.tokens, network.positions, network.norm])
+    parts = [network.head, *reversed(network.layers), embeddings]
+    return [
+        {"params": part.parameters(), "lr": recipe.teacher_rate * recipe.layer_decay**depth}
+        for depth, part in enumerate(parts)
+    ]
