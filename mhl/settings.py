@@ -34,6 +34,20 @@ class Settings(BaseSettings):
     )
     audit_rate: float = Field(0.05, gt=0, le=1, description="Share of unflagged posts whose text is kept.")
     sql_timeout: float = Field(30, gt=0, le=86_400, description="Seconds that a researcher's query may take.")
+    retention_days: float | None = Field(
+        None, gt=0, le=36_500, description="Days for which a post's text is kept; for good unless set."
+    )
+    recheck_days: float = Field(
+        7, gt=0, le=36_500, description="Days between checks that a stored post is still on PTT."
+    )
+
+    workbench_host: str = Field("127.0.0.1", description="The address on which the workbench listens.")
+    workbench_port: int = Field(8765, ge=0, le=65535, description="Its port; 0 for a free one.")
+    workbench_url: str | None = Field(
+        None,
+        pattern=r"^https?://[\w.-]+(:\d{1,5})?/?$",
+        description="The address by which others reach it, such as that of an HTTPS proxy.",
+    )
 
     ptt_url: str = Field("https://www.ptt.cc", pattern=r"^https?://\S+$", description="The site to follow.")
     request_interval: float = Field(1, ge=0, description="Seconds between requests, across all boards.")

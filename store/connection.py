@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import psycopg
-from sqlalchemy import URL, Connection, Engine, create_engine, make_url
+from sqlalchemy import URL, Connection, CursorResult, Engine, create_engine, make_url, text
 from sqlalchemy.exc import ArgumentError, StatementError
 
 from corpus.errors import MhlError
@@ -40,14 +41,14 @@ class BadRowError(StoreError):
     """Something in the data can never be stored."""
 
 
-def parse_url(text: str) -> URL:
+def parse_url(address: str) -> URL:
     """Read a `postgresql://` or `postgres://` URL. Errors do not repeat it, since it may hold a password."""
     problem = StoreError(
         "The database URL is not valid. Set MHL_DATABASE_URL to postgresql://USER:PASSWORD@HOST:PORT/NAME, "
         "with any @ in the password written as %40."
     )
     try:
-        url = make_url(text)
+        url = make_url(address)
     except (ArgumentError, ValueError):
         raise problem from None
     # An @ in a password pushes the rest of it into parts of the URL that the driver's errors quote.
@@ -121,6 +122,17 @@ def transaction(engine: Engine) -> Iterator[Connection]:
 def lock_schema(connection: Connection) -> None:
     """Wait for other processes' changes to the schema, and keep them out until the transaction ends."""
     connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({SCHEMA_LOCK})")
+
+
+def lock(connection: Connection, name: str, *, shared: bool = False) -> None:
+    """Take a named lock until the transaction ends."""
+    function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+    connection.exec_driver_sql(f"SELECT {function}({SCHEMA_LOCK}, hashtext(%s))", (name,))
+
+
+def run(connection: Connection, statement: str, **values: object) -> CursorResult[Any]:
+    """Run SQL that has `:name` parameters."""
+    return connection.execute(text(statement), values)
 
 
 def driver_connection(connection: Connection) -> Session:

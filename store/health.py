@@ -13,9 +13,6 @@ BOARDS = text("""
         SELECT board, sum(posts)::bigint AS posts, sum(flagged)::bigint AS flagged
         FROM public.daily_counts GROUP BY board
     ) counts USING (board)
-    -- An early failure is filed under the name as it was typed, and later steps under the site's spelling.
-    WHERE position IS NOT NULL OR posts IS NOT NULL
-       OR lower(board) NOT IN (SELECT lower(board) FROM mhl_store.boards WHERE position IS NOT NULL)
     ORDER BY lower(board)
 """)
 MISSING_POSTS = text("""

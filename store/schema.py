@@ -1,5 +1,6 @@
 """Bringing a database up to this version's schema."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from psycopg import sql
@@ -27,15 +28,17 @@ def migrate(engine: Engine) -> None:
         if _is_current(connection):
             return
         _check_server(connection)
-        _apply_revisions(connection)
-        driver_connection(connection).execute(Path(__file__).with_name("views.sql").read_bytes())
-        _write_comments(connection)
-        # Without the right to make roles everything else still works, and `mhl sql` says what to ask for.
-        try:
-            with connection.begin_nested():
-                researchers.set_up_role(connection)
-        except researchers.NoRoleError:
-            pass
+        upgrade(connection)
+
+
+def upgrade(connection: Connection) -> None:
+    """Apply the missing revisions, and then the views, comments and grants."""
+    apply_revisions(connection, tables.REVISION)
+    driver_connection(connection).execute(Path(__file__).with_name("views.sql").read_bytes())
+    _write_comments(connection)
+    # Without the right to make roles everything else still works, and `mhl sql` says what to ask for.
+    with suppress(researchers.NoRoleError), connection.begin_nested():
+        researchers.set_up_role(connection)
 
 
 def _is_current(connection: Connection) -> bool:
@@ -60,7 +63,7 @@ def _check_server(connection: Connection) -> None:
         raise StoreError(f"The database's encoding is {encoding}. Use one created with ENCODING 'UTF8'.")
 
 
-def _apply_revisions(connection: Connection) -> None:
+def apply_revisions(connection: Connection, last: str) -> None:
     # Imported here because it is slow to load, and almost every start finds nothing to do.
     from alembic import command
     from alembic.config import Config
@@ -68,7 +71,7 @@ def _apply_revisions(connection: Connection) -> None:
     connection.exec_driver_sql(f"CREATE SCHEMA IF NOT EXISTS {tables.SCHEMA}")
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, tables.REVISION)
+    command.upgrade(config, last)
 
 
 def _write_comments(connection: Connection) -> None:

@@ -20,7 +20,7 @@ from sqlalchemy import (
     func,
     text,
 )
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 SCHEMA = "mhl_store"
 REVISION = "0001"
@@ -28,13 +28,13 @@ REVISION = "0001"
 
 metadata = MetaData(schema=SCHEMA)
 
-# A row outlives its text and findings, so that a post which was removed is not collected again.
+# A row outlives its text and findings, so that counts stay right.
 posts = Table(
     "posts",
     metadata,
     Column("post_id", BigInteger, Identity(), primary_key=True),
     Column("board", Text, nullable=False),
-    Column("article_id", Text, nullable=False),
+    Column("article_id", Text),
     Column("author", Text),
     Column("posted_at", DateTime(timezone=True)),
     Column("stored_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
@@ -43,10 +43,22 @@ posts = Table(
     Column("flags", ARRAY(Text), nullable=False),
     Column("in_sample", Boolean, nullable=False),
     Column("inclusion_probability", Double, nullable=False),
+    Column("audit_key", Double),
+    Column("draws_before", BigInteger, nullable=False, server_default="0"),
+    Column("removed", Text),
     UniqueConstraint("board", "article_id"),
     Index("posts_by_time", "posted_at"),
     Index("posts_by_board", "board", "posted_at"),
-    Index("flagged_posts_by_time", "posted_at", postgresql_where=text("stage = 'flagged'")),
+    Index("posts_by_author", "author"),
+    Index(
+        "flagged_posts_by_time",
+        "posted_at",
+        postgresql_include=["board", "author", "flags"],
+        postgresql_where=text("stage = 'flagged'"),
+    ),
+    Index(
+        "audit_order", "board", text("(stage = 'flagged')"), "audit_key", postgresql_where=text("in_sample")
+    ),
     Index("sampled_posts_by_time", "posted_at", postgresql_where=text("in_sample")),
 )
 
@@ -56,6 +68,10 @@ texts = Table(
     Column("post_id", ForeignKey(posts.c.post_id, ondelete="CASCADE"), primary_key=True),
     Column("title", Text, nullable=False),
     Column("content", Text, nullable=False),
+    Column("checked_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+    Column("was_missing", Boolean, nullable=False, server_default="false"),
+    Index("texts_by_check", "checked_at"),
+    Index("texts_by_gram", text("mhl_store.grams((title || ' ') || content)"), postgresql_using="gin"),
 )
 
 # The model is part of the key, so that a later model's findings can stand beside the first one's.
@@ -67,6 +83,7 @@ findings = Table(
     Column("aspect", Text, primary_key=True),
     Column("flag", Boolean, nullable=False),
     Column("score", REAL, nullable=False),
+    Index("findings_by_score", "score", postgresql_where=text("score > 0")),
 )
 
 # Offsets alone: a post's words are stored once, and are gone with its row in `texts`.
@@ -92,8 +109,12 @@ tallies = Table(
     Column("model", Text, nullable=False),
     Column("stage", Text, nullable=False),
     Column("flags", ARRAY(Text), nullable=False),
+    Column("draws_before", BigInteger, nullable=False),
     Column("posts", BigInteger, nullable=False),
-    UniqueConstraint("board", "day", "model", "stage", "flags", postgresql_nulls_not_distinct=True),
+    Column("sampled", BigInteger, nullable=False),
+    UniqueConstraint(
+        "board", "day", "model", "stage", "flags", "draws_before", postgresql_nulls_not_distinct=True
+    ),
 )
 
 boards = Table(
@@ -121,4 +142,68 @@ logins = Table(
     metadata,
     Column("role", Text, primary_key=True),
     Column("password", Text, nullable=False),
+)
+
+labels = Table(
+    "labels",
+    metadata,
+    Column("post_id", ForeignKey(posts.c.post_id, ondelete="CASCADE"), primary_key=True),
+    Column("queue", Text, primary_key=True),
+    Column("aspect", Text, primary_key=True),
+    Column("coder", Text, primary_key=True),
+    Column("is_ruling", Boolean, primary_key=True),
+    Column("answer", Boolean, nullable=False),
+    Column("borderline", Boolean, nullable=False),
+    Column("passages", JSONB, nullable=False),
+    Column("labelled_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+)
+
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("task_id", BigInteger, Identity(), primary_key=True),
+    Column("post_id", ForeignKey(posts.c.post_id, ondelete="CASCADE"), nullable=False),
+    Column("queue", Text, nullable=False),
+    Column("coder", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("changed_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+    UniqueConstraint("post_id", "queue", "coder"),
+)
+
+audit_draws = Table(
+    "audit_draws",
+    metadata,
+    Column("draw_id", BigInteger, Identity(), primary_key=True),
+    Column("post_id", ForeignKey(posts.c.post_id, ondelete="CASCADE"), nullable=False, unique=True),
+)
+
+audit_reach = Table(
+    "audit_reach",
+    metadata,
+    Column("board", Text, primary_key=True),
+    Column("is_flagged", Boolean, primary_key=True),
+    Column("draw_id", BigInteger, primary_key=True),
+    Column("reach", Double, nullable=False),
+)
+
+forgotten = Table("forgotten", metadata, Column("digest", Text, primary_key=True))
+
+models = Table(
+    "models", metadata, Column("model", Text, primary_key=True), Column("card", Text, nullable=False)
+)
+
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("account", Text, primary_key=True),
+    Column("password_hash", Text, nullable=False),
+)
+
+exports = Table(
+    "exports",
+    metadata,
+    Column("export_id", BigInteger, Identity(), primary_key=True),
+    Column("exported_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+    Column("account", Text, nullable=False),
+    Column("description", Text, nullable=False),
 )

@@ -6,7 +6,7 @@ SELECT post_id, board, posted_at, author, stage,
        'disorder' = ANY (flags) AS disorder,
        'emotion' = ANY (flags) AS emotion,
        'help_seeking' = ANY (flags) AS help_seeking,
-       flags, in_sample, inclusion_probability, model
+       flags, in_sample, inclusion_probability, model, removed
 FROM mhl_store.posts;
 
 CREATE OR REPLACE VIEW public.findings AS
@@ -42,7 +42,7 @@ WHERE p.in_sample;
 CREATE OR REPLACE VIEW public.flagged_posts AS
 SELECT board, posted_at, author, title, content, disorder, emotion, help_seeking,
        disorder_score, emotion_score, help_seeking_score,
-       disorder_evidence, emotion_evidence, help_seeking_evidence, model
+       disorder_evidence, emotion_evidence, help_seeking_evidence, model, post_id
 FROM public.audit_sample
 WHERE stage = 'flagged';
 
@@ -71,3 +71,26 @@ WHERE NOT EXISTS (SELECT FROM mhl_store.posts p WHERE (p.board, p.article_id) = 
 CREATE OR REPLACE VIEW public.set_aside_posts AS
 SELECT board, set_aside_at
 FROM mhl_store.missing_posts;
+
+-- The latest ruling decides. Without one, coders who differ leave the answer open.
+CREATE OR REPLACE VIEW public.labels AS
+SELECT post_id, queue, aspect,
+       coalesce((array_agg(answer ORDER BY labelled_at DESC) FILTER (WHERE is_ruling))[1],
+                CASE WHEN bool_and(answer) = bool_or(answer) THEN bool_and(answer) END) AS answer,
+       count(*) FILTER (WHERE NOT is_ruling) AS coders,
+       count(*) FILTER (WHERE NOT is_ruling AND answer) AS said_yes
+FROM mhl_store.labels
+GROUP BY post_id, queue, aspect;
+
+-- store/audit.py explains the probability.
+CREATE OR REPLACE VIEW public.audit_draws AS
+SELECT post_id,
+       least(inclusion_probability, (
+           SELECT max(reach) FROM mhl_store.audit_reach r
+           WHERE (r.board, r.is_flagged) = (p.board, p.stage = 'flagged') AND r.draw_id > p.draws_before
+       )) AS audit_probability
+FROM mhl_store.audit_draws JOIN mhl_store.posts p USING (post_id);
+
+CREATE OR REPLACE VIEW public.exports AS
+SELECT exported_at, account, description
+FROM mhl_store.exports;

@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, Engine, func, select
+from sqlalchemy import Connection, Engine, delete, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from corpus.findings import Verdict
 from corpus.posts import Harvest, Post, SetAside
-from store import tables
+from store import removal, tables
 from store.connection import BadRowError, transaction
 
 MAX_NAME_CHARACTERS = 200
@@ -24,12 +24,14 @@ UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # A column is sent as one binary array, so a batch of any size is the same few statements.
 INSERT_POSTS = """
     INSERT INTO mhl_store.posts
-        (board, article_id, author, posted_at, model, stage, flags, in_sample, inclusion_probability)
+        (board, article_id, author, posted_at, model, stage, flags, in_sample, inclusion_probability,
+         audit_key, draws_before)
     SELECT board, article_id, nullif(author, ''), posted_at, model, stage, string_to_array(flags, E'\\n'),
-           in_sample, probability
+           in_sample, probability, CASE WHEN in_sample THEN draw END,
+           (SELECT coalesce(max(draw_id), 0) FROM mhl_store.audit_draws)
     FROM unnest(%b::text[], %b::text[], %b::text[], %b::timestamptz[], %b::text[], %b::text[], %b::text[],
-                %b::boolean[], %b::float8[])
-        AS batch (board, article_id, author, posted_at, model, stage, flags, in_sample, probability)
+                %b::boolean[], %b::float8[], %b::float8[])
+        AS batch (board, article_id, author, posted_at, model, stage, flags, in_sample, probability, draw)
     ON CONFLICT (board, article_id) DO NOTHING
     RETURNING post_id, board, article_id
 """
@@ -46,11 +48,13 @@ INSERT_EVIDENCE = """
     SELECT * FROM unnest(%b::bigint[], %b::text[], %b::text[], %b::int[], %b::text[], %b::int[], %b::int[])
 """
 ADD_TO_TALLIES = """
-    INSERT INTO mhl_store.tallies AS tally (board, day, model, stage, flags, posts)
-    SELECT board, (posted_at AT TIME ZONE 'Asia/Taipei')::date, model, stage, flags, count(*)
+    INSERT INTO mhl_store.tallies AS tally (board, day, model, stage, flags, draws_before, posts, sampled)
+    SELECT board, (posted_at AT TIME ZONE 'Asia/Taipei')::date, model, stage, flags, draws_before,
+           count(*), count(*) FILTER (WHERE in_sample)
     FROM mhl_store.posts WHERE post_id = ANY (%b::bigint[])
-    GROUP BY 1, 2, 3, 4, 5 ORDER BY 1, 2, 3, 4, 5
-    ON CONFLICT (board, day, model, stage, flags) DO UPDATE SET posts = tally.posts + excluded.posts
+    GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 1, 2, 3, 4, 5, 6
+    ON CONFLICT (board, day, model, stage, flags, draws_before)
+    DO UPDATE SET posts = tally.posts + excluded.posts, sampled = tally.sampled + excluded.sampled
 """
 
 
@@ -62,6 +66,8 @@ def audit_draw(post: Post) -> float:
 
 def save_verdicts(engine: Engine, verdicts: Iterable[Verdict], *, audit_rate: float) -> list[SetAside]:
     """Store the posts that are new, in one transaction. A post that is already there is left as it is.
+
+    A post that is to be forgotten, or whose author is, is passed over.
 
     Returns:
         The posts that could not be stored, which are already recorded as set aside.
@@ -115,14 +121,18 @@ def _storable(text: str) -> str:
 
 def _insert(connection: Connection, verdicts: list[Verdict], audit_rate: float) -> None:
     batch, posts = {}, []
+    barred = removal.find_barred(connection, [(v.post.board, v.post.id, v.post.author) for v in verdicts])
     for verdict in verdicts:
         post = verdict.post
+        if (post.board, post.id) in barred:
+            continue
         probability = 1.0 if verdict.stage == "flagged" else float(audit_rate)
-        in_sample = audit_draw(post) < probability
+        draw = audit_draw(post)
+        in_sample = draw < probability
         flags = "\n".join(sorted(aspect for aspect, finding in verdict.findings.items() if finding.flag))
         batch[post.board, post.id] = verdict, in_sample
         identity = post.board, post.id, post.author, post.posted_at
-        posts.append((*identity, verdict.model, verdict.stage, flags, in_sample, probability))
+        posts.append((*identity, verdict.model, verdict.stage, flags, in_sample, probability, draw))
     new = _send(connection, INSERT_POSTS, posts)
 
     texts: list[tuple[object, ...]] = []
@@ -168,12 +178,14 @@ def save_set_aside(engine: Engine, items: Iterable[SetAside]) -> None:
     statement = statement.on_conflict_do_update(
         index_elements=["board", "article_id"], set_={"reason": statement.excluded.reason}
     )
-    rows = [
-        {"board": board, "article_id": article_id, "reason": _storable(reason)}
-        for (board, article_id), reason in sorted(reasons.items())
-    ]
     with transaction(engine) as connection:
-        connection.execute(statement, rows)
+        barred = removal.find_barred(connection, [(board, article_id, "") for board, article_id in reasons])
+        rows = [
+            {"board": board, "article_id": article_id, "reason": _storable(reasons[board, article_id])}
+            for board, article_id in sorted(reasons.keys() - barred)
+        ]
+        if rows:
+            connection.execute(statement, rows)
 
 
 def save_progress(engine: Engine, harvest: Harvest) -> None:
@@ -191,8 +203,15 @@ def save_progress(engine: Engine, harvest: Harvest) -> None:
             values["position"] = harvest.position
         if harvest.caught_up:
             values["caught_up_at"] = func.now()
-    statement = insert(tables.boards).values(board=harvest.board, **values)
+    board, position = tables.boards.c.board, tables.boards.c.position
+    same_board = func.lower(board) == func.lower(harvest.board)
     with transaction(engine) as connection:
+        # Until the site has answered, a board goes by the user's spelling, and has no position.
+        connection.execute(
+            delete(tables.boards).where(same_board, board != harvest.board, position.is_(None))
+        )
+        known = connection.scalar(select(board).where(same_board)) if harvest.error is not None else None
+        statement = insert(tables.boards).values(board=known or harvest.board, **values)
         connection.execute(statement.on_conflict_do_update(index_elements=["board"], set_=values))
 
 

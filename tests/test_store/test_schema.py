@@ -36,7 +36,7 @@ def test_every_view_is_in_the_codebook_and_every_column_has_a_comment(engine):
     assert [name for relation, name, _ in columns if relation == "flagged_posts"] == [
         *("board", "posted_at", "author", "title", "content", "disorder", "emotion", "help_seeking"),
         *("disorder_score", "emotion_score", "help_seeking_score"),
-        *("disorder_evidence", "emotion_evidence", "help_seeking_evidence", "model"),
+        *("disorder_evidence", "emotion_evidence", "help_seeking_evidence", "model", "post_id"),
     ]
 
 

@@ -17,7 +17,7 @@ def test_a_flagged_post_reads_back_with_its_evidence(engine):
     assert save_verdicts(engine, [verdict(1)], audit_rate=0.05) == []
     assert rows(engine, "SELECT * FROM flagged_posts") == [
         ("prozac", NOON, "p1", "近況", WORDS, True, False, False,
-         0.97, 0.25, 0.25, "確診憂鬱症\n近況", None, None, "tiny")
+         0.97, 0.25, 0.25, "確診憂鬱症\n近況", None, None, "tiny", 1)
     ]  # fmt: skip
     assert rows(engine, "SELECT field, start_offset, end_offset, passage FROM evidence ORDER BY rank") == [
         ("content", 4, 9, "確診憂鬱症"),
