@@ -12,14 +12,16 @@ from numpy.typing import NDArray
 from corpus.clauses import find_clauses
 from corpus.findings import Candidate, Finding, Passage, Stage, Verdict
 from corpus.posts import Post
-from detector.devices import Device, open_runtime
+from detector.devices import Device, Runtime, open_runtime
 from detector.folder import Aspect, Calibration, Model
+from detector.onnx_runtime import OnnxRuntime
 from detector.reading import Peaks, highest_by_post, read_segments, read_windows
 from detector.vocabulary import FIELDS, Floats, Tokens
 from detector.windows import Windows
 
 MOST_EVIDENCE = 3
 SCORE_DECIMALS = 4
+CLOSE_CALL = 0.05
 NOT_REACHED = Finding()
 
 Flags = NDArray[np.bool_]
@@ -49,6 +51,7 @@ class Cascade:
         self._aspects = model.aspects
         self._thresholds = np.array([each.threshold for each in model.manifest.calibrations])
         self._runtime = open_runtime(model, device, threads)
+        self._referee = None if isinstance(self._runtime, OnnxRuntime) else OnnxRuntime(model, threads)
 
     def __call__(self, candidates: Sequence[Candidate]) -> list[Verdict]:
         verdicts = iter(self._decide([candidate for candidate in candidates if candidate.aspects]))
@@ -73,10 +76,9 @@ class Cascade:
             for passage in candidate.passages
         ]
         windows = Windows.from_spans(tokens, spans).cut(manifest.shape.window, manifest.shape.overlap)
-        if manifest.reads == "windows":
-            peaks = read_windows(self._runtime, tokens, windows, manifest.shape.overlap)
-        else:
-            peaks = read_segments(self._runtime, tokens, windows)
+        peaks = self._read(self._runtime, tokens, windows)
+        if self._referee:
+            self._settle_close_calls(self._referee, tokens, windows, peaks)
 
         scores = probabilities(highest_by_post(peaks.logits, windows, len(posts)), manifest.calibrations)
         scores *= [[name in candidate.aspects for name in self._aspects] for candidate in candidates]
@@ -97,6 +99,20 @@ class Cascade:
             stage: Stage = "flagged" if any(post_flags) else "detector"
             verdicts.append(Verdict(post, self._model.name, stage, findings))
         return verdicts
+
+    def _read(self, runtime: Runtime, tokens: Tokens, windows: Windows) -> Peaks:
+        if self._model.manifest.reads == "windows":
+            return read_windows(runtime, tokens, windows, self._model.manifest.shape.overlap)
+        return read_segments(runtime, tokens, windows)
+
+    def _settle_close_calls(self, referee: Runtime, tokens: Tokens, windows: Windows, peaks: Peaks) -> None:
+        """Where rounding could tip a flag, read as a CPU does, so that counts do not depend on hardware."""
+        margins = probabilities(peaks.logits, self._model.manifest.calibrations) - self._thresholds
+        of_post = highest_by_post(margins.astype(np.float32), windows, len(tokens.bounds) // 2)[
+            windows.texts // 2
+        ]
+        close = np.flatnonzero(((margins > -CLOSE_CALL) & (of_post < CLOSE_CALL)).any(axis=1))
+        peaks.logits[close] = self._read(referee, tokens, windows[close]).logits
 
     def _evidence(
         self, posts: list[Post], tokens: Tokens, windows: Windows, peaks: Peaks, flags: Flags

@@ -8,6 +8,8 @@ from detector.devices import Runtime
 from detector.vocabulary import Floats, Integers, Tokens
 from detector.windows import Windows
 
+PHRASE_RADIUS = 2
+
 
 @dataclass(frozen=True, slots=True)
 class Peaks:
@@ -21,11 +23,12 @@ class Peaks:
 def read_windows(runtime: Runtime, tokens: Tokens, windows: Windows, overlap: int) -> Peaks:
     logits = runtime(windows.rows(tokens))
     logits[~windows.cores(tokens, overlap)] = -np.inf
-    centres = windows.starts[:, None] + logits.argmax(axis=1) - 1
+    columns = logits.argmax(axis=1)
+    centres = windows.starts[:, None] + columns - 1
     return Peaks(
-        logits.max(axis=1),
-        np.maximum(centres - 2, windows.starts[:, None]),
-        np.minimum(centres + 2, windows.ends[:, None] - 1),
+        np.take_along_axis(logits, columns[:, None], axis=1)[:, 0],
+        np.maximum(centres - PHRASE_RADIUS, windows.starts[:, None]),
+        np.minimum(centres + PHRASE_RADIUS, windows.ends[:, None] - 1),
     )
 
 

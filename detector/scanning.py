@@ -1,6 +1,8 @@
 """Both stages over a stream of posts of any length."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from corpus.findings import Verdict
 from corpus.posts import Post
@@ -8,13 +10,23 @@ from detector.cascade import Cascade
 from detector.screening import Screen
 
 BATCH_POSTS = 1024
-BATCH_CHARACTERS = 400_000
+BATCH_CHARACTERS = 200_000
+BATCHES_AT_ONCE = 2
 
 
 def scan(posts: Iterable[Post], screen: Screen, cascade: Cascade) -> Iterator[list[Verdict]]:
-    """Yield the verdicts in the posts' order, a batch at a time."""
-    for batch in _batches(posts):
-        yield cascade(screen(batch))
+    """Yield the verdicts in the posts' order, a batch at a time.
+
+    The network leaves Python free, so one batch is read or printed while another is scored.
+    """
+    started = deque[Future[list[Verdict]]]()
+    with ThreadPoolExecutor(BATCHES_AT_ONCE) as threads:
+        for batch in _batches(posts):
+            started.append(threads.submit(cascade, screen(batch)))
+            if len(started) > BATCHES_AT_ONCE:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
 
 
 def _batches(posts: Iterable[Post]) -> Iterator[list[Post]]:

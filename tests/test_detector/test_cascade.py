@@ -1,6 +1,8 @@
+import dataclasses
 import json
 import shutil
 
+import msgspec
 import numpy as np
 import pytest
 import torch
@@ -10,6 +12,8 @@ from corpus.findings import Finding
 from corpus.posts import Post
 from detector import folder
 from detector.cascade import Cascade
+from detector.folder import Calibration
+from detector.onnx_runtime import OnnxRuntime
 from detector.screening import Screen
 from detector.torch_runtime import TorchRuntime, load_network
 from detector.windows import Windows
@@ -124,3 +128,13 @@ def test_a_folder_from_a_later_version_asks_for_an_upgrade(tmp_path):
     (tmp_path / "model.json").write_text(json.dumps({"format": folder.FORMAT + 1}))
     with pytest.raises(MhlError, match="Upgrade mhl"):
         folder.load(tmp_path)
+
+
+def test_a_close_call_is_decided_as_on_a_cpu(toy_model):
+    tokens = toy_model.vocabulary.encode([post := Post("1", "我哭")])
+    rows = Windows.whole_texts(tokens).cut(24, 8).rows(tokens)
+    highest = float(OnnxRuntime(toy_model)(rows)[0, int(toy_model.manifest.reads == "windows") * 2, 1])
+    on_the_edge = (Calibration(), Calibration(intercept=-highest), Calibration())
+    manifest = msgspec.structs.replace(toy_model.manifest, calibrations=on_the_edge)
+    [verdict] = judge(dataclasses.replace(toy_model, manifest=manifest), [post], device="torch-cpu")
+    assert (verdict.findings["emotion"].score, flagged(verdict)) == (0.5, ["emotion"])
