@@ -46,9 +46,10 @@ def fetch_jars() -> Path:
 
 
 class Broker:
-    """Listens in plain text at `address` and, if `secure`, with SASL over TLS at `secure_address`.
+    """Listens in plain text at `address` and, if `secure`, also with TLS.
 
-    The secure listener asks for a client certificate too. `certificate` and `key` serve for both sides.
+    `secure_address` has SASL over TLS, and `tls_address` TLS alone. Both ask for a client certificate.
+    `certificate` and `key` serve for both sides.
     """
 
     def __init__(
@@ -59,9 +60,10 @@ class Broker:
         secure: bool = False,
         overrides: Mapping[str, str] = {},
     ) -> None:
-        plain, self._controller_port, secure_port = free_ports(3)
+        plain, self._controller_port, secure_port, tls_port = free_ports(4)
         self.folder, self.port = folder, port or plain
         self.address, self.secure_address = f"127.0.0.1:{self.port}", f"127.0.0.1:{secure_port}"
+        self.tls_address = f"127.0.0.1:{tls_port}"
         self.certificate, self.key = folder / "certificate.pem", folder / "key.pem"
         self._properties = folder / "server.properties"
         self._java = [
@@ -88,7 +90,6 @@ class Broker:
             "node.id": 1,
             "controller.quorum.voters": f"1@{controller}",
             "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller}",
-            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL",
             "controller.listener.names": "CONTROLLER",
             "inter.broker.listener.name": "PLAINTEXT",
             "log.dirs": (self.folder / "data").as_posix(),
@@ -110,7 +111,11 @@ class Broker:
         keystore.write_text(self.key.read_text() + self.certificate.read_text())
         security = "org.apache.kafka.common.security"
         return {
-            "listeners": f"{listeners},SASL_SSL://{self.secure_address}",
+            "listeners": f"{listeners},SASL_SSL://{self.secure_address},SSL://{self.tls_address}",
+            "listener.security.protocol.map": (
+                "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL"
+            ),
+            "ssl.client.auth": "required",
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": keystore.as_posix(),
             "ssl.truststore.type": "PEM",

@@ -22,7 +22,7 @@ def secure_settings(broker):
 
 
 def as_variables(settings):
-    return {f"MHL_{name.upper()}": str(value) for name, value in settings.items()}
+    return {f"MHL_{name.upper()}": str(value) for name, value in settings.items() if value}
 
 
 def test_servers_are_read_with_or_without_a_port():
@@ -82,9 +82,11 @@ def test_a_broker_that_turns_us_away_is_not_waited_for(broker, is_secure, change
 
 
 @pytest.mark.kafka
-@pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-512"])
+@pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-512", None])
 def test_sasl_and_tls_reach_both_clients(rig, broker, mechanism):
-    variables = as_variables(secure_settings(broker) | {"kafka_sasl_mechanism": mechanism})
+    tls_alone = {"kafka": broker.tls_address, "kafka_security": "SSL", **NO_LOGIN}
+    changes = {"kafka_sasl_mechanism": mechanism} if mechanism else tls_alone
+    variables = as_variables(secure_settings(broker) | changes)
     rig.start("segment", **variables)
     rig.start("detect", **variables)
     rig.publish([post(1)])

@@ -47,7 +47,7 @@ def test_a_board_that_cannot_be_finished_fails_a_single_run(rig):
     site = FakePtt()
     for board in ("prozac", "WomenTalk"):
         site.add_posts(board, 3)
-    site.broken["/bbs/prozac/"] = "500"
+    site.robots = "User-agent: *\nDisallow: /bbs/prozac/"
     with site.serve() as url:
         log = rig.run("crawl", "prozac", "WomenTalk", "--once", status=1, MHL_PTT_URL=url)
     assert "Error: Could not finish prozac" in log

@@ -4,6 +4,8 @@ from contextlib import contextmanager
 
 import pytest
 
+from corpus.findings import Candidate
+from stream.cluster.messages import candidate_record
 from tests.fake_ptt import FakePtt
 from tests.test_cluster.fault_run import FaultRun
 from tests.test_cluster.posts import DISTRESS, LUNCH, assert_no_text, post
@@ -57,45 +59,38 @@ def test_a_worker_that_fails_starts_itself_again_and_skips_nothing(rig):
     assert_no_text(rig.logs())
 
 
-def test_processes_wait_for_servers_that_are_not_there_at_their_start(rig, broker, postgres_server):
-    site = FakePtt()
-    ids = site.add_posts("prozac", 5)
-    with site.serve() as url:
-        with away(broker.kill, broker.start):
-            with away(postgres_server.stop, postgres_server.start):
-                commands = [
-                    rig.start("crawl", "prozac", MHL_PTT_URL=url),
-                    rig.start("segment"),
-                    rig.start("detect"),
-                ]
-                impatient = rig.start("segment")
-                rig.wait_for_log("Waiting for it.", *commands, impatient)
-                for command in commands:
-                    answer = command.get("/health")
-                    assert (answer.status_code, "is not available" in answer.text) == (503, True)
-                assert impatient.end() == 0
-            assert "does not answer" in rig.run("dead", status=1)
-        rig.wait_until(lambda: rig.stored() == sorted(ids))
-        rig.wait_until(lambda: all(command.get("/health").ok for command in commands))
-
-
-def test_nothing_is_acknowledged_that_is_not_safe(rig, broker, postgres_server):
-    """Each process is stopped while the next holder of its posts is away, and a successor must have them."""
+def test_processes_stop_and_start_while_the_servers_are_away(rig, broker, postgres_server):
     site = FakePtt()
     ids = site.add_posts("prozac", 2)
+    kinds = (("crawl", "prozac"), ("segment",), ("detect",))
     with site.serve() as url:
-        rig.environment["MHL_PTT_URL"] = url
-        crawler, worker, detector = rig.start("crawl", "prozac"), rig.start("segment"), rig.start("detect")
+        first = [rig.start(*kind, MHL_PTT_URL=url) for kind in kinds]
         rig.wait_until(lambda: rig.stored() == ids)
         with away(broker.kill, broker.start):
+            # The crawler is stopped with these in its hands, so it must not have saved its position.
             ids += site.add_posts("prozac", 2)
             rig.wait_until(lambda: set(ids) <= set(site.fetched_articles()))
-            assert (crawler.end(), worker.end()) == (0, 0)
-        rig.run("crawl", "prozac", "--once")
+            for command in first:
+                command.process.terminate()
+            assert "does not answer" in rig.run("dead", status=1)
+            assert [command.process.wait() for command in first] == [0, 0, 0]
+            with away(postgres_server.stop, postgres_server.start):
+                second = [rig.start(*kind, MHL_PTT_URL=url) for kind in kinds]
+                rig.wait_for_log("Waiting for it.", *second)
+                for answer in (command.get("/health") for command in second):
+                    assert (answer.status_code, "is not available" in answer.text) == (503, True)
+        rig.wait_until(lambda: rig.stored() == ids)
+        rig.wait_until(lambda: all(command.get("/health").ok for command in second))
+    assert_no_text(rig.logs())
+
+
+def test_a_detector_commits_no_offset_before_the_database_has_the_row(rig, postgres_server):
+    detector = rig.start("detect")
+    rig.wait_for_log("Ready.", detector)
     with away(postgres_server.stop, postgres_server.start):
-        rig.start("segment")
+        rig.send(candidate_record(rig.cluster.candidates, Candidate(post(1)), "any"))
         rig.wait_for_log("The database is not available", detector)
         assert detector.end() == 0
+    assert not rig.is_drained()
     rig.start("detect")
-    rig.wait_until(lambda: rig.stored() == ids)
-    assert_no_text(rig.logs())
+    assert rig.wait_until(rig.stored) == ["M.1"]
