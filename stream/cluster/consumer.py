@@ -15,7 +15,6 @@ Offsets = dict[TopicPartition, OffsetAndMetadata]
 
 BATCH_POSTS = 512
 BATCH_BYTES = 2**21
-"""Keeps a batch of very long posts within the time that a consumer may stay away from its group."""
 CLOSE_MS = 2000
 
 
@@ -45,9 +44,9 @@ def closing_soon(consumer: KafkaConsumer) -> Iterator[KafkaConsumer]:
             consumer.close(autocommit=False, timeout_ms=CLOSE_MS)
 
 
-def poll(consumer: KafkaConsumer, wait_ms: int) -> tuple[list[Record], Offsets]:
-    """All that has come since the last batch, up to a batch's size, and the offsets that follow it."""
-    found = consumer.poll(wait_ms)
+def poll(consumer: KafkaConsumer, wait_ms: int, most: int) -> tuple[list[Record], Offsets]:
+    """All that has come since the last batch, up to `most` messages, and the offsets that follow it."""
+    found = consumer.poll(wait_ms, most)
     records = [to_record(each) for batch in found.values() for each in batch]
     return records, {partition: offset_after(batch[-1]) for partition, batch in found.items() if batch}
 

@@ -9,6 +9,8 @@ Detectors also read the dead letters of every stage, to record their posts as se
 """
 
 import logging
+import math
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,7 +24,7 @@ from corpus.posts import Post, SetAside
 from store import writes
 from stream.cluster import messages, metrics
 from stream.cluster.connection import CONNECT_SECONDS
-from stream.cluster.consumer import Offsets, closing_soon, new_consumer, poll
+from stream.cluster.consumer import BATCH_POSTS, Offsets, closing_soon, new_consumer, poll
 from stream.cluster.dead_letters import expiry_reporter
 from stream.cluster.messages import CandidateMessage, DeadLetter, Record
 from stream.cluster.process import RETRY_SECONDS, Process
@@ -34,6 +36,9 @@ log = logging.getLogger(__name__)
 
 IDLE_WAIT_MS = 500
 BUSY_WAIT_MS = 20
+FIRST_BATCH_POSTS = 16
+BATCH_SECONDS = 2
+"""What a batch is sized to take. A slow model on a full one could lose its partitions before every commit."""
 LONGEST_BATCH_SECONDS = 300
 
 
@@ -80,10 +85,16 @@ class Detector:
     def _consume(self, consumer: KafkaConsumer, publisher: Publisher, writer: ThreadPoolExecutor) -> None:
         consumer.subscribe([self.process.cluster.candidates, self.process.cluster.dead])
         saving: Future[Offsets] | None = None
+        size = FIRST_BATCH_POSTS
         while not self.process.stop.is_set():
-            records, offsets = poll(consumer, BUSY_WAIT_MS if saving else IDLE_WAIT_MS)
+            records, offsets = poll(consumer, BUSY_WAIT_MS if saving else IDLE_WAIT_MS, size)
             self.process.report_ready(again_within=LONGEST_BATCH_SECONDS)
-            judged = self._judge(records) if records else None
+            judged = None
+            if records:
+                start = time.perf_counter()
+                judged = self._judge(records)
+                rate = len(records) / (time.perf_counter() - start)
+                size = min(BATCH_POSTS, math.ceil(rate * BATCH_SECONDS))
             saved = saving.result() if saving else None
             saving = writer.submit(self._save, judged, offsets, publisher) if judged else None
             if saved:

@@ -73,7 +73,7 @@ class Process:
             while True:
                 try:
                     return action()
-                except KafkaError as error:
+                except (KafkaError, OSError) as error:
                     # Only the type is shown: the clients' own words may quote a message.
                     problem = f"Kafka at {self.cluster.address} is not available ({type(error).__name__})."
                 # A single failure is routine, as when a partition gets a new leader.

@@ -11,7 +11,7 @@ sends. So the agent never returns or raises, and after any fault the whole worke
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, cast
 
 import faust
@@ -19,13 +19,13 @@ from faust.types import EventT, StreamT
 
 from stream.cluster import messages, metrics
 from stream.cluster.connection import HEARTBEAT_SECONDS, SESSION_SECONDS, Cluster
+from stream.cluster.consumer import BATCH_BYTES, BATCH_POSTS
 from stream.cluster.dead_letters import expiry_reporter
 from stream.cluster.messages import PostMessage, Record
 from stream.cluster.process import Process
 from stream.cluster.publisher import Publisher
 from stream.stages import Screening, screen_posts
 
-BATCH_POSTS = 500
 BATCH_WAIT_SECONDS = 0.05
 COMMIT_SECONDS = 0.5
 CHECK_SECONDS = 0.2
@@ -77,11 +77,11 @@ class Worker(faust.App):
                 BATCH_POSTS, within=BATCH_WAIT_SECONDS
             ):
                 events = cast(list[EventT[bytes]], batch)
-                found = [event.message for event in events]
-                await asyncio.to_thread(self._handle, [Record(m.topic, m.key, m.value) for m in found])
+                for records in _by_size(events):
+                    await asyncio.to_thread(self._handle, records)
+                    self._progress_at = time.monotonic()
                 for event in events:
                     await stream.ack(event)
-                self._progress_at = time.monotonic()
         except BaseException as error:
             self._fault = error
         else:
@@ -110,6 +110,17 @@ class Worker(faust.App):
         ours = {tuple(partition) for partition in self.consumer.assignment()}
         if not any(each.waiting for each in self._process.backlogs if tuple(each.partition) in ours):
             self._progress_at = time.monotonic()
+
+
+def _by_size(events: list[EventT[bytes]]) -> Iterator[list[Record]]:
+    """Cut a batch of very long posts, whose memory and time would otherwise have no useful limit."""
+    records, size = [], 0
+    for event in events:
+        records.append(Record(event.message.topic, event.message.key, event.message.value))
+        size += len(event.message.value or b"")
+        if size >= BATCH_BYTES or event is events[-1]:
+            yield records
+            records, size = [], 0
 
 
 def _credentials(cluster: Cluster) -> Any:
