@@ -17,9 +17,9 @@ from tests.test_cluster.posts import DISTRESS, LUNCH, assert_no_text, post
 pytestmark = pytest.mark.kafka
 
 BOARDS = ("prozac", "WomenTalk")
-# Every column of what a post leaves behind, apart from its serial number and the time of storing.
+# Every column of what a post leaves behind, apart from its serial number and the times of our own acts.
 ROWS = """
-    SELECT p.board, p.article_id, to_jsonb(t) - 'post_id' - 'stored_at' - 'seen_at'
+    SELECT p.board, p.article_id, to_jsonb(t) - 'post_id' - 'stored_at' - 'checked_at'
     FROM mhl_store.{} t JOIN mhl_store.posts p USING (post_id) ORDER BY 1, 2, 3
 """
 
