@@ -15,8 +15,10 @@ from detector import folder
 from detector.cascade import Cascade
 from detector.screening import Screen
 from mhl import terminal
+from mhl.cards import read_card
 from mhl.progress import show_progress
 from mhl.settings import Settings
+from store import records
 from store.connection import StoreUnavailableError
 from store.writes import load_positions
 from stream import local
@@ -43,6 +45,7 @@ def run(
     console = terminal.open_console(stderr=True)
     terminal.log_to(console)
     model = folder.load(settings.model)
+    records.save_card(engine, model.name, read_card(model))
     screen = Screen(model, settings.prefilter)
     cascade = Cascade(model, settings.device, settings.threads)
     locks = BoardLocks(engine)

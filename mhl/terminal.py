@@ -10,7 +10,9 @@ import subprocess
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
+from typing import TextIO
 
+import psutil
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console
@@ -36,6 +38,11 @@ def printable(text: str) -> str:
 
 def taipei_time(moment: datetime) -> str:
     return f"{moment.astimezone(TAIPEI):%Y-%m-%d %H:%M:%S}"
+
+
+def operator() -> str:
+    """Who is running this command, for the log of exports."""
+    return psutil.Process().username()
 
 
 def shell_line(*words: str) -> str:
@@ -99,7 +106,11 @@ def print_csv(names: Sequence[str], rows: Iterable[Row], numbers: Collection[int
     """Write UTF-8 CSV, whatever the locale."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
-    writer = csv.writer(sys.stdout, lineterminator="\n")
+    write_csv(sys.stdout, names, rows, numbers)
+
+
+def write_csv(file: TextIO, names: Sequence[str], rows: Iterable[Row], numbers: Collection[int]) -> None:
+    writer = csv.writer(file, lineterminator="\n")
     # The first row is awaited before the header, so that a query which fails at once prints nothing.
     remaining = iter(rows)
     first = list(itertools.islice(remaining, 1))

@@ -7,12 +7,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from filelock import FileLock
+from rich.console import Console
 from sqlalchemy import Engine
 
 from mhl import monitor, terminal
 from mhl.demo.site import BOARD, SPAN, demo_site
 from mhl.settings import Settings
 from mhl.stopping import stop_on_signal
+from mhl.workbench.server import serving
 from store import tables
 from store.connection import transaction
 from store.database import open_database
@@ -27,7 +29,7 @@ FLAGGED = """
 QUERY_TO_TRY = "SELECT title, help_seeking, disorder_evidence FROM flagged_posts WHERE disorder"
 
 
-def run(users_settings: Settings) -> None:
+def run(users_settings: Settings, *, serve: bool) -> None:
     console = terminal.open_console()
     console.print("The demo's posts were written for this project. None is by a real person.", soft_wrap=True)
     users_settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -39,13 +41,22 @@ def run(users_settings: Settings) -> None:
         stop_on_signal() as stop,
     ):
         _empty(engine)
-        settings = settings.model_copy(update={"ptt_url": url, "request_interval": 0.0})
+        settings = settings.model_copy(update={"ptt_url": url, "request_interval": 0.0, "audit_rate": 1.0})
         monitor.run(settings, engine, [BOARD], since=datetime.now(UTC) - SPAN, once=True, stop=stop)
         console.print("\nFlagged posts", style="bold")
         with run_query(engine, FLAGGED, time_limit=settings.sql_timeout) as result:
             terminal.print_rows(console, result.names, result.rows, result.numbers)
+        _suggest(console)
+        if serve:
+            with serving(settings, engine, any_port=True):
+                stop.wait()
+
+
+def _suggest(console: Console) -> None:
     console.print("\nA flag describes a post and is no diagnosis. Now try a query of your own:")
     console.print(f"  {_own_command('sql', '--demo', QUERY_TO_TRY)}", style="bold", soft_wrap=True)
+    console.print("To read and label these posts in a browser:")
+    console.print(f"  {_own_command('demo', '--serve')}", style="bold", soft_wrap=True)
     console.print("To follow the real boards:")
     console.print(f"  {_own_command('watch')}", style="bold", soft_wrap=True)
 

@@ -34,7 +34,8 @@ NEXT_KEY = f"SELECT audit_key {UNDRAWN} AND audit_key > :key ORDER BY audit_key 
 # An earlier and lower reach is nobody's highest any more.
 RECORD_REACH = """
     WITH passed AS (
-        DELETE FROM mhl_store.audit_reach WHERE board = :board AND is_flagged = :is_flagged AND reach <= :reach
+        DELETE FROM mhl_store.audit_reach
+        WHERE (board, is_flagged) = (:board, :is_flagged) AND reach <= :reach
     )
     INSERT INTO mhl_store.audit_reach (board, is_flagged, draw_id, reach)
     SELECT :board, :is_flagged, max(draw_id), :reach FROM mhl_store.audit_draws

@@ -130,7 +130,7 @@ def lock(connection: Connection, name: str, *, shared: bool = False) -> None:
     connection.exec_driver_sql(f"SELECT {function}({SCHEMA_LOCK}, hashtext(%s))", (name,))
 
 
-def run(connection: Connection, statement: str, **values: object) -> CursorResult[Any]:
+def run(connection: Connection, statement: str, **values: object) -> "CursorResult[*tuple[Any, ...]]":
     """Run SQL that has `:name` parameters."""
     return connection.execute(text(statement), values)
 

@@ -28,14 +28,14 @@ SAVE = """
     SET answer = excluded.answer, borderline = excluded.borderline, passages = excluded.passages,
         labelled_at = now()
 """
-# Of the labels that give the settled answer, a ruling speaks first, and then one that has evidence.
+# Of the labels that give the settled answer, one that has evidence speaks first.
 SETTLED = """
     SELECT DISTINCT ON (post_id, aspect)
            post_id, article_id, board, author, posted_at, title, content, aspect, answer, borderline, passages
     FROM public.labels JOIN mhl_store.labels l USING (post_id, queue, aspect, answer)
     JOIN mhl_store.posts USING (post_id) JOIN mhl_store.texts USING (post_id)
     WHERE queue = :queue
-    ORDER BY post_id, aspect, is_ruling DESC, passages = '[]', labelled_at DESC
+    ORDER BY post_id, aspect, passages = '[]', is_ruling DESC, labelled_at DESC
 """
 DISPUTES = """
     SELECT post_id, queue, aspect, title, content, count(*) OVER () AS total
@@ -107,6 +107,14 @@ def save(
         key = {"post_id": post_id, "queue": queue, "aspect": aspect, "coder": coder, "is_ruling": is_ruling}
         passages = json.dumps([asdict(passage) for passage in evidence])
         run(connection, SAVE, **key, answer=label.answer, borderline=label.borderline, passages=passages)
+
+
+def rule(engine: Engine, post_id: int, queue: str, aspect: str, coder: str, answer: bool) -> None:
+    """Settle a dispute. The coders' own labels stay, and so does their agreement."""
+    with transaction(engine) as connection:
+        if not run(connection, CODERS_LABELS, post_id=post_id, queue=queue, aspect=aspect).first():
+            raise LabelError("There is nothing to settle on this post. Go on to the next one.")
+        save(connection, post_id, queue, coder, {aspect: Label(answer, borderline=True)}, is_ruling=True)
 
 
 def read_settled(engine: Engine, queue: str) -> list[LabelledPost]:

@@ -41,7 +41,7 @@ def save_card(engine: Engine, model: str, card: str) -> None:
 def read_accounts(engine: Engine) -> dict[str, str]:
     """Password hashes by name."""
     with transaction(engine) as connection:
-        return {name: hashed for name, hashed in run(connection, "TABLE mhl_store.accounts ORDER BY account")}
+        return {row[0]: row[1] for row in run(connection, "TABLE mhl_store.accounts ORDER BY account")}
 
 
 def save_account(engine: Engine, name: str, password_hash: str) -> None:

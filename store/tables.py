@@ -51,6 +51,13 @@ posts = Table(
     Index("posts_by_board", "board", "posted_at"),
     Index("posts_by_author", "author"),
     Index(
+        "reading_order",
+        text("coalesce(posted_at, '-infinity'::timestamp with time zone)"),
+        "post_id",
+        postgresql_include=["board", "posted_at", "stage", "flags"],
+        postgresql_where=text("in_sample AND removed IS NULL"),
+    ),
+    Index(
         "flagged_posts_by_time",
         "posted_at",
         postgresql_include=["board", "author", "flags"],

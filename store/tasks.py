@@ -64,7 +64,7 @@ UNCERTAIN = f"""
 # The highest keys are a random sample too, and the last that the audit would come to.
 NEGATIVE = f"""
     SELECT post_id FROM mhl_store.posts p
-    WHERE board = :source AND (stage = 'flagged') = :is_flagged AND {IS_FREE} ORDER BY audit_key DESC LIMIT 1
+    WHERE board = :source AND (stage = 'flagged') = false AND {IS_FREE} ORDER BY audit_key DESC LIMIT 1
 """
 CLOSE = """
     UPDATE mhl_store.tasks SET state = :state, changed_at = now()
@@ -81,7 +81,8 @@ UNDO = """
     WHERE post_id IN (TABLE reopened) AND (queue, coder) = (:queue, :coder) AND NOT is_ruling
 """
 PROGRESS = """
-    SELECT count(*) FILTER (WHERE state = 'done'), count(*) FILTER (WHERE state = 'skipped' AND removed IS NULL)
+    SELECT count(*) FILTER (WHERE state = 'done'),
+           count(*) FILTER (WHERE state = 'skipped' AND removed IS NULL)
     FROM mhl_store.tasks JOIN mhl_store.posts USING (post_id) WHERE (queue, coder) = (:queue, :coder)
 """
 
@@ -130,9 +131,7 @@ class Desk:
         """Half the time the post that the model is least sure of, and otherwise a negative of any board."""
         sources = [row.board for row in run(connection, audit.SIZES, board=board)]
         chance.shuffle(sources)
-        ways: list[tuple[str, dict[str, object]]] = [
-            (NEGATIVE, {"source": source, "is_flagged": False}) for source in sources
-        ]
+        ways: list[tuple[str, dict[str, object]]] = [(NEGATIVE, {"source": source}) for source in sources]
         ways.insert(0 if chance.random() < 0.5 else len(ways), (UNCERTAIN, {}))
         found = (run(connection, way, coder=self.coder, board=board, **more).scalar() for way, more in ways)
         return next(filter(None, found), None)

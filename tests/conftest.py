@@ -29,6 +29,7 @@ def _no_user_settings(tmp_path_factory, closed_port):
                 patch.delenv(name)
         patch.setenv("MHL_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("MHL_PTT_URL", f"http://127.0.0.1:{closed_port}")
+        patch.setenv("MHL_WORKBENCH_PORT", "0")
         yield
 
 

@@ -18,6 +18,7 @@ def command(query: str, as_csv: bool, demo: bool) -> None:
     from mhl.stopping import stop_on_signal
     from store.database import open_database
     from store.queries import QueryError, run_query
+    from store.records import log_export
 
     settings = load()
     if demo:
@@ -31,6 +32,7 @@ def command(query: str, as_csv: bool, demo: bool) -> None:
             run_query(engine, query, time_limit=settings.sql_timeout) as result,
         ):
             if as_csv:
+                log_export(engine, terminal.operator(), f"mhl sql --csv: {', '.join(result.names)}")
                 terminal.print_csv(result.names, result.rows, result.numbers)
             elif not terminal.print_rows(terminal.open_console(), result.names, result.rows, result.numbers):
                 click.echo("No rows.", err=True)

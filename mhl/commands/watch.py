@@ -1,5 +1,6 @@
 """`mhl watch`."""
 
+from contextlib import nullcontext
 from datetime import datetime
 
 import click
@@ -18,14 +19,18 @@ def command(boards: tuple[str, ...], since: datetime | None, once: bool, **flags
     """Follow boards, and store what the detector finds.
 
     Without BOARDS, follows prozac, Psychiatry and WomenTalk. Each run goes on where the last one stopped.
+    Without --once, it also serves the workbench.
     """
     from mhl.stopping import stop_on_signal
 
     with stop_on_signal() as stop:
-        from mhl import monitor
+        from mhl import background, monitor
         from mhl.settings import DEFAULT_BOARDS, load
         from store.database import open_database
 
         settings = load(**flags)
         with open_database(settings.database_address, settings.home) as engine:
-            monitor.run(settings, engine, boards or DEFAULT_BOARDS, since=since, once=once, stop=stop)
+            with nullcontext() if once else background.beside_the_monitor(settings, engine):
+                monitor.run(settings, engine, boards or DEFAULT_BOARDS, since=since, once=once, stop=stop)
+            if once:
+                background.upkeep_of(settings, engine).make_round(stop)

@@ -30,6 +30,8 @@ def upgrade() -> None:
         CREATE INDEX posts_by_author ON mhl_store.posts (author);
         CREATE INDEX flagged_posts_by_time ON mhl_store.posts (posted_at) INCLUDE (board, author, flags)
             WHERE stage = 'flagged';
+        CREATE INDEX reading_order ON mhl_store.posts ((coalesce(posted_at, '-infinity')), post_id)
+            INCLUDE (board, posted_at, stage, flags) WHERE in_sample AND removed IS NULL;
         CREATE INDEX audit_order ON mhl_store.posts (board, (stage = 'flagged'), audit_key) WHERE in_sample;
         CREATE INDEX sampled_posts_by_time ON mhl_store.posts (posted_at) WHERE in_sample;
 
@@ -43,7 +45,7 @@ def upgrade() -> None:
         -- The planner's statistics would keep samples of text that has been removed.
         ALTER TABLE mhl_store.texts ALTER title SET STATISTICS 0, ALTER content SET STATISTICS 0;
         CREATE INDEX texts_by_check ON mhl_store.texts (checked_at);
-        -- Characters and their pairs: Chinese has no spaces, and most of its words are too short for trigrams.
+        -- Characters and their pairs: Chinese has no spaces, and most words are too short for trigrams.
         CREATE FUNCTION mhl_store.grams(words text) RETURNS text[]
             LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE COST 10000
             RETURN (

@@ -1,0 +1,140 @@
+"""Rates by period, and the models' figures, read from the store."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import TypeVar
+
+import numpy as np
+from sqlalchemy import Engine
+
+from detector.folder import Aspect
+from mhl.rates.cells import LEAST_CASES, Cell, Rate, truths
+from mhl.rates.estimators import Estimate, weighted_share
+from store.counts import Cohort, Draw, Scope, counting
+
+Dated = TypeVar("Dated", Cohort, Draw)
+LONGEST_BY_DAY = timedelta(days=31)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One period or, without a `start`, all of them. `shares` is by author, for aspects with a condition."""
+
+    start: date | None
+    posts: int
+    models: frozenset[str]
+    prevalences: dict[str, Rate]
+    shares: dict[str, Rate]
+
+
+@dataclass(frozen=True)
+class Series:
+    """The rates of one scope."""
+
+    scope: Scope
+    period: str
+    rows: list[Row]
+    total: Row
+    first_day: date | None
+    last_day: date | None
+    kept: int
+    drawn: int
+    drawn_flagged: int
+    disputed: int
+
+    def name(self, start: date) -> str:
+        if self.period == "quarter":
+            return f"{start.year} Q{(start.month + 2) // 3}"
+        return start.isoformat()[: {"year": 4, "month": 7}.get(self.period)]
+
+
+@dataclass(frozen=True)
+class Figures:
+    """How one model does at one aspect. A figure is missing while it rests on too few posts."""
+
+    labels: int
+    precision: Estimate | None
+    recall: Estimate | None
+
+
+def fitting_period(scope: Scope, extents: Iterable[tuple[date | None, date | None]]) -> str:
+    """Days for a short span, and otherwise months."""
+    days = [day for extent in extents for day in extent if day]
+    is_short = days and (scope.until or max(days)) - (scope.since or min(days)) <= LONGEST_BY_DAY
+    return "day" if is_short else "month"
+
+
+def read_series(engine: Engine, aspects: Sequence[Aspect], scope: Scope, period: str) -> Series:
+    authors: dict[str, dict[tuple[bool, date | None], tuple[int, int]]] = {}
+    parts: dict[str, dict[bool, dict[int, float]]] = {}
+    with counting(engine, scope, period) as counter:
+        cohorts, draws = counter.cohorts(), counter.draws()
+        known = {draw.post_id: truths(aspects, draw.answers) for draw in draws}
+        for name, conditions in ((each.name, each.requires_any) for each in aspects if each.requires_any):
+            authors[name] = {(row[0], row[1]): (row[2], row[3]) for row in counter.authors(name, conditions)}
+            affected = [post for post, found in known.items() if name in found and found[name][1]]
+            rows = counter.author_parts(name, conditions, affected)
+            parts[name] = {False: {row[0]: row[1] for row in rows}, True: {row[0]: row[2] for row in rows}}
+
+    def summarise(start: date | None, cell: Cell) -> Row:
+        is_total = start is None
+        return Row(
+            start,
+            sum(cohort.posts for cohort in cell.cohorts),
+            frozenset(cohort.model for cohort in cell.cohorts),
+            {aspect.name: cell.prevalence(aspect.name) for aspect in aspects},
+            {
+                name: cell.author_share(name, counts.get((is_total, start), (0, 0)), parts[name][is_total])
+                for name, counts in authors.items()
+            },
+        )
+
+    draws_of = _by_period(draws)
+    periods = sorted(_by_period(cohorts).items())
+    return Series(
+        scope,
+        period,
+        rows=[summarise(start, Cell(some, draws_of[start], known)) for start, some in periods],
+        total=summarise(None, Cell(cohorts, draws, known)),
+        first_day=min((cohort.first_day for cohort in cohorts if cohort.first_day), default=None),
+        last_day=max((cohort.last_day for cohort in cohorts if cohort.last_day), default=None),
+        kept=sum(cohort.sampled for cohort in cohorts),
+        drawn=len(draws),
+        drawn_flagged=sum(draw.is_flagged for draw in draws),
+        disputed=sum(any(0 < answer < 1 for answer in draw.answers.values()) for draw in draws),
+    )
+
+
+def _by_period(items: Iterable[Dated]) -> dict[date, list[Dated]]:
+    """A post whose time is unknown is in no period."""
+    groups = defaultdict(list)
+    for item in items:
+        if item.period:
+            groups[item.period].append(item)
+    return groups
+
+
+def read_figures(engine: Engine, aspects: Sequence[Aspect]) -> dict[str, dict[str, Figures]]:
+    """By model and aspect, weighted precision and recall on the audit labels of the posts that it judged."""
+    with counting(engine, Scope(), "year") as counter:
+        draws = counter.draws()
+    samples = defaultdict(list)
+    for draw in draws:
+        for aspect, (truth, _) in truths(aspects, draw.answers).items():
+            samples[draw.model, aspect].append((aspect in draw.flags, truth, 1 / draw.probability))
+    figures: dict[str, dict[str, Figures]] = defaultdict(dict)
+    for (model, aspect), sample in samples.items():
+        flags, answers, weights = np.array(sample).T
+        # A miss may be rare and stand for many posts, so recall allows for half a one that was not drawn.
+        others = weights[flags == 0]
+        unseen = float((others * (others - 1)).mean()) / 2 if len(others) else None
+        precision = weighted_share(flags * answers, flags, weights)
+        recall = None if unseen is None else weighted_share(flags * answers, answers, weights, unseen)
+        figures[model][aspect] = Figures(
+            len(sample),
+            precision if flags.sum() >= LEAST_CASES else None,
+            recall if answers.sum() >= LEAST_CASES else None,
+        )
+    return dict(figures)

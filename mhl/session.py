@@ -1,0 +1,20 @@
+"""The frame of a command that does one job on the store."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Engine
+
+from mhl import terminal
+from mhl.settings import Settings, load
+from mhl.stopping import stop_on_signal
+from store.database import open_database
+
+
+@contextmanager
+def open_store(**flags: object) -> Iterator[tuple[Settings, Engine]]:
+    """Give the settings and the database. A signal ends the job at once, with its clean-up."""
+    terminal.log_to(terminal.open_console(stderr=True))
+    settings = load(**flags)
+    with stop_on_signal(at_once=True), open_database(settings.database_address, settings.home) as engine:
+        yield settings, engine

@@ -1,0 +1,1 @@
+"""The researchers' site: read, label and count."""

@@ -1,0 +1,79 @@
+"""Dropping the text of posts that were deleted on PTT, or have been kept long enough."""
+
+import logging
+import re
+import threading
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import Engine
+
+from crawler.addresses import ARTICLE_ID, BOARD
+from crawler.presence import Presence, look_for
+from crawler.site import Site, StoppedError
+from store import removal
+from store.connection import StoreError
+from stream.cluster.board_locks import BoardLocks
+from stream.local import SharedSite
+
+log = logging.getLogger(__name__)
+
+CHECKS_IN_A_ROUND = 200
+SECOND_LOOK = timedelta(hours=1)
+LOCK_NAME = "the upkeep"  # No board has a space in its name.
+
+
+@dataclass(frozen=True)
+class Upkeep:
+    """One store's upkeep. Any number of processes may run it, and one at a time asks the site."""
+
+    engine: Engine
+    site_url: str
+    request_interval: float
+    recheck: timedelta
+    retention: timedelta | None
+
+    def run(self, pause: float, stop: threading.Event) -> None:
+        """Make rounds until `stop` is set."""
+        while not stop.is_set():
+            try:
+                self.make_round(stop)
+            except StoreError as error:
+                log.warning("Upkeep will try again. %s", error)
+            stop.wait(max(pause, 1))
+
+    def make_round(self, stop: threading.Event) -> None:
+        if self.retention and (expired := removal.expire(self.engine, self.retention)):
+            log.info("Dropped the text of %d posts that had passed the retention period.", expired)
+        if not removal.due_for_a_check(self.engine, self.recheck, 1):
+            return
+        with BoardLocks(self.engine) as locks, suppress(StoppedError):
+            if not locks.claim([LOCK_NAME]):
+                return
+            with closing(SharedSite(self.site_url, self.request_interval, locks)) as site:
+                deleted = self._check(site, stop)
+            if deleted:
+                log.info("Dropped the text of %d posts that were deleted on PTT.", deleted)
+
+    def _check(self, site: Site, stop: threading.Event) -> int:
+        deleted, failing = 0, set()
+        soon = max(self.recheck - SECOND_LOOK, timedelta())
+        for post in removal.due_for_a_check(self.engine, self.recheck, CHECKS_IN_A_ROUND):
+            presence: Presence
+            if post.board in failing:
+                presence = "outage"
+            elif re.fullmatch(f"{BOARD}/{ARTICLE_ID}", f"{post.board}/{post.article_id}"):
+                presence = look_for(site, post.board, post.article_id, stop)
+            else:
+                presence = "unreadable"  # It did not come from the site.
+            if presence == "outage":
+                failing.add(post.board)
+            if presence == "missing" and post.was_missing:
+                deleted += removal.drop_texts(self.engine, [post.post_id], "deleted")
+            else:
+                sooner_by = soon if presence in ("missing", "outage") else timedelta()
+                removal.record_check(
+                    self.engine, post.post_id, missing=presence == "missing", sooner_by=sooner_by
+                )
+        return deleted
