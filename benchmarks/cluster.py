@@ -27,6 +27,7 @@ from pathlib import Path
 import psutil
 import psycopg
 
+from corpus.findings import Candidate
 from corpus.posts import TAIPEI, Post
 from detector import folder
 from detector.cascade import Cascade
@@ -42,7 +43,7 @@ from tests.test_cluster.rig import Command, Rig
 
 CRAWL_POSTS = 2_000
 SEGMENT_POSTS, LEAST_SEGMENT_RATE = 40_000, 2_000
-DETECT_POSTS, MOST_DETECT_COST = 12_000, 0.2
+DETECT_SECONDS, MOST_DETECT_COST = 15, 0.2
 DELAY_POSTS, DELAY_RATE, MOST_DELAY_SECONDS = 400, 10, 1
 FAULT_POSTS, FAULT_ROUNDS, FAULT_SEED = 10_000, 3, 1
 MADE_UP = (
@@ -122,22 +123,25 @@ def segment(bench: Bench) -> bool:
 
 def detect(bench: Bench) -> bool:
     rig, model = bench.rig, folder.load(None)
-    candidates = Screen(model)(list(itertools.islice(posts("dev.jsonl"), DETECT_POSTS)))
-    rig.send(*(candidate_record(rig.cluster.candidates, each, model.name) for each in candidates))
-    cascade = Cascade(model, "cpu")
-    cascade(candidates[:BATCH_POSTS])
-    start = time.perf_counter()
-    for first in range(0, DETECT_POSTS, BATCH_POSTS):
-        cascade(candidates[first : first + BATCH_POSTS])
-    alone = DETECT_POSTS / (time.perf_counter() - start)
+    screen, cascade, mix = Screen(model), Cascade(model, "cpu"), posts("dev.jsonl")
+    cascade(screen(list(itertools.islice(mix, 50))))
+    candidates: list[Candidate] = []
+    seconds = 0.0
+    while seconds < DETECT_SECONDS:
+        candidates += (batch := screen(list(itertools.islice(mix, BATCH_POSTS))))
+        start = time.perf_counter()
+        cascade(batch)
+        seconds += time.perf_counter() - start
+    alone = len(candidates) / seconds
 
+    rig.send(*(candidate_record(rig.cluster.candidates, each, model.name) for each in candidates))
     detector = rig.start("detect", MHL_THREADS="")
-    rate = _rate(rig, detector, DETECT_POSTS)
+    rate = _rate(rig, detector, len(candidates))
     cost = 1 - rate / alone
     print(
         f"detect: {rate:,.0f} posts a second, against {alone:,.0f} alone: Kafka and the store cost {cost:.0%}"
     )
-    print(" ", _steps(detector, DETECT_POSTS, "detect", "store", "commit"))
+    print(" ", _steps(detector, len(candidates), "detect", "store", "commit"))
     return cost < MOST_DETECT_COST
 
 

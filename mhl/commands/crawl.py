@@ -1,5 +1,7 @@
 """`mhl crawl`."""
 
+import threading
+from contextlib import ExitStack
 from datetime import datetime
 
 import click
@@ -16,13 +18,14 @@ def command(boards: tuple[str, ...], since: datetime | None, once: bool) -> None
     """Cluster: follow boards, and publish their posts to Kafka.
 
     Without BOARDS, follows prozac, Psychiatry and WomenTalk. Each run goes on where the last one stopped.
+    It also drops the text of posts that were deleted on PTT.
     Several crawlers share one pace, and stand by for each other's boards.
     """
     from mhl.stopping import stop_on_signal
 
     with stop_on_signal() as stop:
         from corpus.privacy import load_key
-        from mhl import cluster_setup
+        from mhl import background, cluster_setup
         from mhl.settings import DEFAULT_BOARDS, load
         from stream.cluster.crawl import Crawler
 
@@ -30,7 +33,15 @@ def command(boards: tuple[str, ...], since: datetime | None, once: bool) -> None
         with (
             cluster_setup.running(settings, stop) as process,
             cluster_setup.database(settings, process) as engine,
+            ExitStack() as stack,
         ):
+            upkeep = background.upkeep_of(settings, engine)
+            if not once:
+                done = threading.Event()
+                thread = threading.Thread(target=upkeep.run, args=(settings.poll_interval, done), daemon=True)
+                thread.start()
+                stack.callback(thread.join)
+                stack.callback(done.set)
             errors = Crawler(
                 process,
                 engine,
@@ -41,6 +52,8 @@ def command(boards: tuple[str, ...], since: datetime | None, once: bool) -> None
                 since=since,
                 once=once,
             ).run(boards or DEFAULT_BOARDS)
+            if once and not stop.is_set():
+                upkeep.make_round(stop)
             if errors and not stop.is_set():
                 raise MhlError(
                     f"Could not finish {', '.join(errors)}; the other boards are up to date. "

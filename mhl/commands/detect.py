@@ -20,7 +20,9 @@ def command(**flags: object) -> None:
         from detector.cascade import Cascade
         from detector.screening import Screen
         from mhl import cluster_setup
+        from mhl.cards import read_card
         from mhl.settings import load
+        from store import records
         from stream.cluster.detect import Detector
 
         settings = load(**flags)
@@ -31,4 +33,5 @@ def command(**flags: object) -> None:
             cluster_setup.running(settings, stop) as process,
             cluster_setup.database(settings, process) as engine,
         ):
+            process.with_database(lambda: records.save_card(engine, model.name, read_card(model)))
             Detector(process, engine, model.name, screen, cascade, settings.audit_rate).run()

@@ -3,8 +3,12 @@ import time
 
 import pytest
 
+from corpus.findings import Verdict
+from corpus.posts import Post
+from store.writes import save_verdicts
 from stream.cluster import topics
 from tests.fake_ptt import FakePtt
+from tests.test_cluster.posts import DISTRESS
 
 pytestmark = pytest.mark.kafka
 
@@ -52,3 +56,15 @@ def test_a_board_that_cannot_be_finished_fails_a_single_run(rig):
         log = rig.run("crawl", "prozac", "WomenTalk", "--once", status=1, MHL_PTT_URL=url)
     assert "Error: Could not finish prozac" in log
     assert published(rig) == 3
+
+
+def test_the_crawler_drops_the_text_of_a_deleted_post(rig, engine):
+    site = FakePtt()
+    kept, deleted = site.add_posts("prozac", 2)
+    verdicts = [Verdict(Post(each, DISTRESS, board="prozac"), "m", "flagged", {}) for each in (kept, deleted)]
+    save_verdicts(engine, verdicts, audit_rate=1)
+    site.delete("prozac", deleted)
+    with site.serve() as url:
+        rig.start("crawl", "prozac", MHL_PTT_URL=url, MHL_RECHECK_DAYS="0.00001")
+        with_text = "SELECT article_id FROM mhl_store.posts JOIN mhl_store.texts USING (post_id)"
+        rig.wait_until(lambda: rig.query(with_text) == [(kept,)])

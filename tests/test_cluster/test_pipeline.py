@@ -30,6 +30,7 @@ def everything(url):
             table: connection.execute(ROWS.format(table)).fetchall()
             for table in ("posts", "texts", "findings", "evidence")
         }
+        tables["models"] = connection.execute("SELECT * FROM mhl_store.models").fetchall()
         tables["tallies"] = sorted(connection.execute("SELECT * FROM mhl_store.tallies"))
         tables["set_aside"] = sorted(
             connection.execute("SELECT board, article_id, reason FROM mhl_store.set_aside")
