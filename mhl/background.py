@@ -8,9 +8,7 @@ from datetime import timedelta
 
 from sqlalchemy import Engine
 
-from mhl import terminal
 from mhl.settings import Settings
-from mhl.workbench.server import AddressError, serving
 from stream.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
@@ -27,17 +25,34 @@ def upkeep_of(settings: Settings, engine: Engine) -> Upkeep:
 
 
 @contextmanager
-def beside_the_monitor(settings: Settings, engine: Engine) -> Iterator[None]:
-    terminal.log_to(terminal.open_console(stderr=True))
+def keeping_up(settings: Settings, engine: Engine, *, once: bool, stop: threading.Event) -> Iterator[None]:
+    """Run the upkeep beside a crawl or, if that runs `once`, make one round after it."""
+    upkeep = upkeep_of(settings, engine)
+    if once:
+        try:
+            yield
+        finally:  # A board that fails every night must not keep text past its time.
+            if not stop.is_set():
+                upkeep.make_round(stop)
+        return
+    done = threading.Event()
+    thread = threading.Thread(target=upkeep.run, args=(settings.poll_interval, done), daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+@contextmanager
+def serving_if_possible(settings: Settings, engine: Engine) -> Iterator[None]:
+    # Imported here to spare the cluster's crawler and `--once` the loading of Flask.
+    from mhl.workbench.server import AddressError, serving
+
     with ExitStack() as stack:
         try:
             stack.enter_context(serving(settings, engine, any_port=True))
         except AddressError as error:
             log.warning("%s The monitor goes on without it.", error)
-        stop = threading.Event()
-        arguments = settings.poll_interval, stop
-        upkeep = threading.Thread(target=upkeep_of(settings, engine).run, args=arguments, daemon=True)
-        upkeep.start()
-        stack.callback(upkeep.join)
-        stack.callback(stop.set)
         yield

@@ -17,7 +17,7 @@ ARTICLE = rf"(?:(?:\S*/)?(?P<board>{BOARD})/)?(?P<id>{ARTICLE_ID})(?:\.html)?(?:
 
 def digest_of(name: str, home: Path) -> str:
     """The digest of a user id, a pseudonym, or an article's URL or id. No error repeats it."""
-    name = name.strip()
+    name = name.strip().removeprefix("'")  # As a CSV export may have it.
     if article := re.fullmatch(ARTICLE, name):
         return removal.article_digest(article["board"] or "", article["id"])
     if re.fullmatch(PSEUDONYM, name.lower()):

@@ -46,10 +46,11 @@ def run(users_settings: Settings, *, serve: bool) -> None:
         console.print("\nFlagged posts", style="bold")
         with run_query(engine, FLAGGED, time_limit=settings.sql_timeout) as result:
             terminal.print_rows(console, result.names, result.rows, result.numbers)
-        _suggest(console)
         if serve:
             with serving(settings, engine, any_port=True):
                 stop.wait()
+        else:
+            _suggest(console)
 
 
 def _suggest(console: Console) -> None:

@@ -22,9 +22,10 @@ SIZES = """
     SELECT board, coalesce(sum(posts) FILTER (WHERE stage = 'flagged'), 0)::bigint, sum(posts)::bigint
     FROM mhl_store.tallies WHERE :board IN ('', board) GROUP BY board ORDER BY board
 """
+# As a number the stratum matches `audit_order` alone, and no index whose rows would have to be sorted.
 UNDRAWN = """
     FROM mhl_store.posts p
-    WHERE in_sample AND board = :board AND (stage = 'flagged') = :is_flagged
+    WHERE in_sample AND board = :board AND (stage = 'flagged')::int = CAST(:is_flagged AS int)
       AND NOT EXISTS (SELECT FROM mhl_store.audit_draws d WHERE d.post_id = p.post_id OFFSET 0)
 """
 NEXT_READABLE = f"SELECT post_id, audit_key {UNDRAWN} AND removed IS NULL ORDER BY audit_key LIMIT 1"

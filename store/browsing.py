@@ -98,8 +98,9 @@ def _find_ids(connection: Connection, search: Search) -> list[int]:
         READABLE: True,
         search.scope.condition(TIME): True,
         "p.posted_at IS NOT NULL": search.scope.until,
-        "p.stage = 'flagged'": search.only_flagged,
-        ":aspect = ANY (p.flags)": search.aspect and search.only_flagged,
+        # Put more plainly, these look rare to the planner, which then sorts every flagged post.
+        "cardinality(p.flags) > 0": search.only_flagged,
+        "array_position(p.flags, :aspect) IS NOT NULL": search.aspect and search.only_flagged,
         f"p.post_id IN ({SCORED})": has_score,
         LABEL_FILTERS.get(search.label, ""): search.label,
         BEFORE: search.before,
@@ -109,17 +110,19 @@ def _find_ids(connection: Connection, search: Search) -> list[int]:
     # Scores are stored in single precision.
     values |= {"low": (search.low or 0) - 1e-7, "high": (1 if search.high is None else search.high) + 1e-7}
 
-    def first_page(posts: str, condition: str = "true") -> list[int]:
-        query = f"SELECT post_id FROM ({posts}) p WHERE {condition} LIMIT {PAGE + 1}"
-        return list(run(connection, query, **values).scalars())
+    def first_page(posts: str) -> list[int]:
+        return list(run(connection, f"{posts} LIMIT {PAGE + 1}", **values).scalars())
+
+    def with_word(posts: str) -> list[int]:
+        return first_page(f"SELECT post_id FROM ({posts}) p WHERE {HAS_WORD}")
 
     matching = f"SELECT post_id FROM mhl_store.posts p WHERE {where}"
     if not search.word:
         return first_page(f"{matching} {ORDER}")
     # A common word fills a page from the newest posts. For a rare one the index leaves few to read.
-    if len(ids := first_page(f"{matching} {ORDER} LIMIT {NEWEST}", HAS_WORD)) > PAGE:
+    if len(ids := with_word(f"{matching} {ORDER} LIMIT {NEWEST}")) > PAGE:
         return ids
-    return first_page(f"{matching} AND post_id = ANY (ARRAY({MAY_HAVE_WORD})) {ORDER} OFFSET 0", HAS_WORD)
+    return with_word(f"{matching} AND post_id = ANY (ARRAY({MAY_HAVE_WORD})) {ORDER} OFFSET 0")
 
 
 def _read(connection: Connection, ids: list[int]) -> list[StoredPost]:

@@ -62,9 +62,16 @@ def make_engine(url: URL) -> Engine:
     limits = {name: value for name, value in NETWORK_LIMITS.items() if name not in url.query}
     return create_engine(
         url,
-        connect_args={**limits, "client_encoding": "utf8", "fallback_application_name": "mhl"},
+        connect_args={
+            **limits,
+            "client_encoding": "utf8",
+            "fallback_application_name": "mhl",
+            # One prepared plan for all values suits neither a growing table nor an optional filter.
+            "prepare_threshold": None,
+        },
         hide_parameters=True,
         pool_pre_ping=True,
+        max_overflow=25,  # Each of the workbench's threads may hold two, beside the monitor's own.
         # Stricter levels, if a server makes one its default, would fail concurrent writers of one count.
         isolation_level="READ COMMITTED",
     )

@@ -10,8 +10,9 @@ from sqlalchemy import Connection, Engine
 
 from store.connection import run, transaction
 
-TAIPEI_TIME = "(p.posted_at AT TIME ZONE 'Asia/Taipei')"
-PERIOD = f"date_trunc(:period, {TAIPEI_TIME})::date"
+IN_TAIPEI = "SET LOCAL timezone = 'Asia/Taipei'"
+# Naming the zone here would have it looked up for each row.
+PERIOD = "date_trunc(:period, p.posted_at::timestamp)::date"
 
 COHORTS = """
     SELECT board, period, is_flagged, flags, model, posts, sampled, first_day, last_day, coalesce((
@@ -34,22 +35,28 @@ DRAWS = f"""
     ) l USING (post_id)
     WHERE {{scope}}
 """
+# One pass along the index of flagged posts, which is in order of author.
 AUTHORS = f"""
-    WITH by_period AS (
-        SELECT {PERIOD} AS period, author COLLATE "C" AS author,
-               bool_or(:aspect = ANY (flags)) AS hit
-        FROM mhl_store.posts p
-        WHERE stage = 'flagged' AND flags && CAST(:conditions AS text[]) AND author IS NOT NULL AND {{scope}}
-        GROUP BY 1, 2
+    WITH authors AS (
+        SELECT array_agg(DISTINCT period) AS periods, array_agg(period) FILTER (WHERE hit) AS hits
+        FROM (
+            SELECT author, {PERIOD} AS period, :aspect = ANY (flags) AS hit FROM mhl_store.posts p
+            WHERE stage = 'flagged' AND flags && CAST(:conditions AS text[]) AND author IS NOT NULL
+              AND {{scope}}
+        ) posts GROUP BY author
     )
-    SELECT false, period, count(*) FILTER (WHERE hit), count(*) FROM by_period GROUP BY period
+    SELECT false, period, count(*) FILTER (WHERE period = ANY (hits)), count(*)
+    FROM (SELECT unnest(periods) AS period, hits FROM authors) each GROUP BY period
     UNION ALL
-    SELECT true, NULL, count(*) FILTER (WHERE hit), count(*)
-    FROM (SELECT bool_or(hit) AS hit FROM by_period GROUP BY author) overall
+    SELECT true, NULL, count(hits), count(*) FROM authors
 """
 RANK = (
     "CASE WHEN :aspect = ANY (p.flags) THEN 2 WHEN p.flags && CAST(:conditions AS text[]) THEN 1 ELSE 0 END"
 )
+OTHER_POSTS = f"""
+    SELECT {RANK} AS rank, {PERIOD} IS NOT DISTINCT FROM own.period AS together
+    FROM mhl_store.posts p WHERE p.author = own.author AND {{scope}}
+"""
 AUTHOR_PARTS = f"""
     SELECT post_id, in_period, overall
     FROM (
@@ -61,8 +68,10 @@ AUTHOR_PARTS = f"""
                CASE WHEN max(rank) = own.rank THEN 1 / (count(*) FILTER (WHERE rank = own.rank))::float8
                     ELSE 0 END
         FROM (
-            SELECT {RANK} AS rank, {PERIOD} IS NOT DISTINCT FROM own.period AS together
-            FROM mhl_store.posts p WHERE p.author = own.author AND {{scope}} OFFSET 0
+            {OTHER_POSTS} AND stage = 'flagged'
+            UNION ALL
+            {OTHER_POSTS} AND stage <> 'flagged' AND own.rank = 0
+            OFFSET 0
         ) others
     ) AS parts (in_period, overall)
 """
@@ -150,6 +159,7 @@ class Counter:
 def counting(engine: Engine, scope: Scope, period: str) -> Iterator[Counter]:
     """Count at one moment, while posts and labels go on arriving."""
     with transaction(engine.execution_options(isolation_level="REPEATABLE READ")) as connection:
+        run(connection, IN_TAIPEI)
         yield Counter(connection, scope, period)
 
 

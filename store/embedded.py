@@ -46,10 +46,14 @@ SERVER_SETTINGS = {
     "work_mem": "32MB",
     "temp_file_limit": "8GB",
 }
-# What every role may do in a new database, and which would let the researchers' role write.
+# What any role may do in a new database, and would let the researchers' role write or hold up writers.
 CLOSE_DATABASE = f"""
     REVOKE ALL ON DATABASE {DATABASE}, postgres, template1 FROM PUBLIC;
     REVOKE ALL ON FUNCTION lo_creat, lo_create, lo_from_bytea,
+        pg_advisory_lock(int, int), pg_try_advisory_lock(int, int),
+        pg_advisory_lock_shared(int, int), pg_try_advisory_lock_shared(int, int),
+        pg_advisory_xact_lock(int, int), pg_try_advisory_xact_lock(int, int),
+        pg_advisory_xact_lock_shared(int, int), pg_try_advisory_xact_lock_shared(int, int),
         pg_logical_emit_message(boolean, text, text, boolean),
         pg_logical_emit_message(boolean, text, bytea, boolean) FROM PUBLIC
 """

@@ -9,7 +9,7 @@ from sqlalchemy import Engine
 
 from store import codebook
 from store.connection import run, transaction
-from store.counts import TAIPEI_TIME, Scope
+from store.counts import IN_TAIPEI, Scope
 
 Kind = Literal["text", "integer", "number", "boolean", "date", "time"]
 Batch = Sequence[Sequence[Any]]
@@ -60,7 +60,7 @@ def columns_of(request: Request, aspects: Sequence[str]) -> list[Column]:
     """A model's aspects are plain lower-case names, which may stand in SQL."""
     columns = [
         _stored("board", "text"),
-        _stored("day", "date", f"{TAIPEI_TIME}::date"),
+        _stored("day", "date", "p.posted_at::date"),
         *(_stored(name, "text") for name in ("author", "stage", "model", "removed")),
         _stored("in_sample", "boolean"),
         _stored("inclusion_probability", "number"),
@@ -121,7 +121,7 @@ def reading(engine: Engine, request: Request, aspects: Sequence[str]) -> Iterato
         ORDER BY 2, 1, {within_a_day}
     """
     with transaction(engine) as connection:
-        run(connection, "SET LOCAL timezone = 'Asia/Taipei'")
+        run(connection, IN_TAIPEI)
         run(connection, "SET LOCAL cursor_tuple_fraction = 1")
         streaming = connection.execution_options(yield_per=ROWS_AT_A_TIME)
         with run(streaming, query, **vars(request.scope)) as result:

@@ -54,17 +54,22 @@ posts = Table(
         "reading_order",
         text("coalesce(posted_at, '-infinity'::timestamp with time zone)"),
         "post_id",
-        postgresql_include=["board", "posted_at", "stage", "flags"],
+        postgresql_include=["board", "posted_at", "flags"],
         postgresql_where=text("in_sample AND removed IS NULL"),
     ),
+    Index("flagged_posts_by_time", "posted_at", postgresql_where=text("stage = 'flagged'")),
     Index(
-        "flagged_posts_by_time",
-        "posted_at",
-        postgresql_include=["board", "author", "flags"],
+        "flagged_posts_by_author",
+        "author",
+        postgresql_include=["board", "posted_at", "flags"],
         postgresql_where=text("stage = 'flagged'"),
     ),
     Index(
-        "audit_order", "board", text("(stage = 'flagged')"), "audit_key", postgresql_where=text("in_sample")
+        "audit_order",
+        "board",
+        text("((stage = 'flagged')::integer)"),
+        "audit_key",
+        postgresql_where=text("in_sample"),
     ),
     Index("sampled_posts_by_time", "posted_at", postgresql_where=text("in_sample")),
 )

@@ -25,25 +25,22 @@ ASSIGN = """
 """
 # Drawn posts that want a coder: skipped or abandoned by another, due a second opinion, or short of an aspect.
 WANTING = f"""
-    WITH answered AS (
-        SELECT post_id, coder FROM mhl_store.labels
+    WITH hands (post_id, draw_id, coder, counts) AS (
+        SELECT post_id, draw_id, '', false FROM mhl_store.audit_draws
+        UNION ALL
+        SELECT post_id, NULL, coder, true FROM mhl_store.labels
         WHERE queue = 'audit' AND NOT is_ruling AND aspect = ANY (:aspects)
         GROUP BY post_id, coder HAVING count(*) = cardinality(:aspects)
-    ), hands AS (
-        SELECT post_id, count(*) FILTER (WHERE counts) AS taken, bool_or(coder = :coder) AS is_mine
-        FROM (
-            SELECT post_id, coder, true FROM answered
-            UNION ALL
-            SELECT post_id, coder, state = 'open' AND changed_at > now() - interval '30 minutes'
-            FROM mhl_store.tasks WHERE queue = 'audit' AND state <> 'done'
-        ) AS each (post_id, coder, counts)
-        GROUP BY post_id
+        UNION ALL
+        SELECT post_id, NULL, coder, state = 'open' AND changed_at > now() - interval '30 minutes'
+        FROM mhl_store.tasks WHERE queue = 'audit' AND state <> 'done'
+    ), wanting AS (
+        SELECT post_id, max(draw_id) AS draw_id FROM hands GROUP BY post_id
+        HAVING NOT bool_or(coder = :coder) AND count(*) FILTER (WHERE counts)
+               < 1 + (max(draw_id) <= {FIRST_DOUBLES} OR max(draw_id) % {DOUBLE_EVERY} = 0)::int
     )
-    SELECT post_id
-    FROM mhl_store.audit_draws LEFT JOIN hands USING (post_id) JOIN mhl_store.posts USING (post_id)
-    WHERE removed IS NULL AND :board IN ('', board) AND is_mine IS NOT true AND coalesce(taken, 0)
-          < CASE WHEN draw_id <= {FIRST_DOUBLES} OR draw_id % {DOUBLE_EVERY} = 0 THEN 2 ELSE 1 END
-    ORDER BY draw_id LIMIT 1
+    SELECT post_id FROM wanting JOIN mhl_store.posts USING (post_id)
+    WHERE draw_id IS NOT NULL AND removed IS NULL AND :board IN ('', board) ORDER BY draw_id LIMIT 1
 """
 IS_FREE = """
     p.in_sample AND p.removed IS NULL AND :board IN ('', p.board)
@@ -64,7 +61,8 @@ UNCERTAIN = f"""
 # The highest keys are a random sample too, and the last that the audit would come to.
 NEGATIVE = f"""
     SELECT post_id FROM mhl_store.posts p
-    WHERE board = :source AND (stage = 'flagged') = false AND {IS_FREE} ORDER BY audit_key DESC LIMIT 1
+    WHERE board = :source AND (stage = 'flagged')::int = 0 AND {IS_FREE}
+    ORDER BY audit_key DESC LIMIT 1
 """
 CLOSE = """
     UPDATE mhl_store.tasks SET state = :state, changed_at = now()
@@ -81,9 +79,11 @@ UNDO = """
     WHERE post_id IN (TABLE reopened) AND (queue, coder) = (:queue, :coder) AND NOT is_ruling
 """
 PROGRESS = """
-    SELECT count(*) FILTER (WHERE state = 'done'),
-           count(*) FILTER (WHERE state = 'skipped' AND removed IS NULL)
-    FROM mhl_store.tasks JOIN mhl_store.posts USING (post_id) WHERE (queue, coder) = (:queue, :coder)
+    SELECT count(*) FILTER (WHERE state = 'done'), count(*) FILTER (
+        WHERE state = 'skipped'
+          AND (SELECT removed IS NULL FROM mhl_store.posts p WHERE p.post_id = t.post_id)
+    )
+    FROM mhl_store.tasks t WHERE (queue, coder) = (:queue, :coder)
 """
 
 

@@ -4,14 +4,13 @@ import logging
 import re
 import threading
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from datetime import timedelta
 
 from sqlalchemy import Engine
 
 from crawler.addresses import ARTICLE_ID, BOARD
 from crawler.presence import Presence, look_for
-from crawler.site import Site, StoppedError
+from crawler.site import StoppedError
 from store import removal
 from store.connection import StoreError
 from stream.cluster.board_locks import BoardLocks
@@ -24,15 +23,22 @@ SECOND_LOOK = timedelta(hours=1)
 LOCK_NAME = "the upkeep"  # No board has a space in its name.
 
 
-@dataclass(frozen=True)
 class Upkeep:
     """One store's upkeep. Any number of processes may run it, and one at a time asks the site."""
 
-    engine: Engine
-    site_url: str
-    request_interval: float
-    recheck: timedelta
-    retention: timedelta | None
+    def __init__(
+        self,
+        engine: Engine,
+        url: str,
+        request_interval: float,
+        *,
+        recheck: timedelta,
+        retention: timedelta | None,
+    ) -> None:
+        self.engine, self.recheck, self.retention = engine, recheck, retention
+        self._locks = BoardLocks(engine)
+        # One for all rounds, since it remembers robots.txt and how long the site asked us to wait.
+        self._site = SharedSite(url, request_interval, self._locks)
 
     def run(self, pause: float, stop: threading.Event) -> None:
         """Make rounds until `stop` is set."""
@@ -48,15 +54,11 @@ class Upkeep:
             log.info("Dropped the text of %d posts that had passed the retention period.", expired)
         if not removal.due_for_a_check(self.engine, self.recheck, 1):
             return
-        with BoardLocks(self.engine) as locks, suppress(StoppedError):
-            if not locks.claim([LOCK_NAME]):
-                return
-            with closing(SharedSite(self.site_url, self.request_interval, locks)) as site:
-                deleted = self._check(site, stop)
-            if deleted:
+        with self._locks, closing(self._site), suppress(StoppedError):
+            if self._locks.claim([LOCK_NAME]) and (deleted := self._check(stop)):
                 log.info("Dropped the text of %d posts that were deleted on PTT.", deleted)
 
-    def _check(self, site: Site, stop: threading.Event) -> int:
+    def _check(self, stop: threading.Event) -> int:
         deleted, failing = 0, set()
         soon = max(self.recheck - SECOND_LOOK, timedelta())
         for post in removal.due_for_a_check(self.engine, self.recheck, CHECKS_IN_A_ROUND):
@@ -64,7 +66,7 @@ class Upkeep:
             if post.board in failing:
                 presence = "outage"
             elif re.fullmatch(f"{BOARD}/{ARTICLE_ID}", f"{post.board}/{post.article_id}"):
-                presence = look_for(site, post.board, post.article_id, stop)
+                presence = look_for(self._site, post.board, post.article_id, stop)
             else:
                 presence = "unreadable"  # It did not come from the site.
             if presence == "outage":

@@ -8,7 +8,7 @@ import click
 def command(once: bool) -> None:
     """Drop the text of posts that were deleted on PTT, or have passed the retention period.
 
-    `mhl watch` does this by itself. A cluster needs one of these.
+    `mhl watch` and `mhl crawl` do this by themselves. This is for a store that no longer collects.
     """
     from mhl import background, terminal
     from mhl.settings import load

@@ -24,13 +24,15 @@ def command(boards: tuple[str, ...], since: datetime | None, once: bool, **flags
     from mhl.stopping import stop_on_signal
 
     with stop_on_signal() as stop:
-        from mhl import background, monitor
+        from mhl import background, monitor, terminal
         from mhl.settings import DEFAULT_BOARDS, load
         from store.database import open_database
 
         settings = load(**flags)
-        with open_database(settings.database_address, settings.home) as engine:
-            with nullcontext() if once else background.beside_the_monitor(settings, engine):
-                monitor.run(settings, engine, boards or DEFAULT_BOARDS, since=since, once=once, stop=stop)
-            if once:
-                background.upkeep_of(settings, engine).make_round(stop)
+        terminal.log_to(terminal.open_console(stderr=True))
+        with (
+            open_database(settings.database_address, settings.home) as engine,
+            nullcontext() if once else background.serving_if_possible(settings, engine),
+            background.keeping_up(settings, engine, once=once, stop=stop),
+        ):
+            monitor.run(settings, engine, boards or DEFAULT_BOARDS, since=since, once=once, stop=stop)

@@ -83,8 +83,10 @@ def prevalence(strata: Sequence[Stratum]) -> Estimate:
         own = own or Estimate(stratum.presumed, 0, 1)
         part = stratum.posts / posts
         value += part * own.value
-        below += (part * (own.value - own.low)) ** 2
-        above += (part * (own.high - own.value)) ** 2
+        # Near a census the correction would shrink the interval to less than one unlabelled post.
+        one_post = 1 / stratum.posts if len(answers) < stratum.posts else 0
+        below += (part * max(own.value - own.low, min(one_post, own.value))) ** 2
+        above += (part * max(own.high - own.value, min(one_post, 1 - own.value))) ** 2
     return Estimate(value, max(value - math.sqrt(below), 0), min(value + math.sqrt(above), 1))
 
 

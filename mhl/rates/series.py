@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import TypeVar
@@ -67,16 +68,23 @@ def fitting_period(scope: Scope, extents: Iterable[tuple[date | None, date | Non
 
 
 def read_series(engine: Engine, aspects: Sequence[Aspect], scope: Scope, period: str) -> Series:
-    authors: dict[str, dict[tuple[bool, date | None], tuple[int, int]]] = {}
+    conditions = {aspect.name: aspect.requires_any for aspect in aspects if aspect.requires_any}
+
+    def count_authors(name: str) -> dict[tuple[bool, date | None], tuple[int, int]]:
+        with counting(engine, scope, period) as own:
+            return {(row[0], row[1]): (row[2], row[3]) for row in own.authors(name, conditions[name])}
+
     parts: dict[str, dict[bool, dict[int, float]]] = {}
-    with counting(engine, scope, period) as counter:
+    # Counting authors takes as long as all the rest, and no estimate depends on it.
+    with ThreadPoolExecutor(1) as pool, counting(engine, scope, period) as counter:
+        counted = pool.map(count_authors, conditions)
         cohorts, draws = counter.cohorts(), counter.draws()
         known = {draw.post_id: truths(aspects, draw.answers) for draw in draws}
-        for name, conditions in ((each.name, each.requires_any) for each in aspects if each.requires_any):
-            authors[name] = {(row[0], row[1]): (row[2], row[3]) for row in counter.authors(name, conditions)}
+        for name in conditions:
             affected = [post for post, found in known.items() if name in found and found[name][1]]
-            rows = counter.author_parts(name, conditions, affected)
+            rows = counter.author_parts(name, conditions[name], affected)
             parts[name] = {False: {row[0]: row[1] for row in rows}, True: {row[0]: row[2] for row in rows}}
+    authors = dict(zip(conditions, counted, strict=True))
 
     def summarise(start: date | None, cell: Cell) -> Row:
         is_total = start is None

@@ -1,8 +1,11 @@
 """The one-time link by which the owner of MHL_HOME signs in."""
 
+import os
 import secrets
 import threading
 from pathlib import Path
+
+import psutil
 
 from mhl.outputs import private_file
 
@@ -10,8 +13,8 @@ from mhl.outputs import private_file
 class OneTimeLink:
     """A link that is replaced as soon as it is used. The one that works now is in a private file."""
 
-    def __init__(self, home: Path, url: str, port: int) -> None:
-        self._path = home / f"workbench-{port}.link"
+    def __init__(self, home: Path, url: str) -> None:
+        self._path = home / f"workbench-{os.getpid()}.link"
         self._url = url
         self._lock = threading.Lock()
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -34,6 +37,6 @@ class OneTimeLink:
 
 
 def read_links(home: Path) -> list[str]:
-    """The links of the workbenches that run on this home, the newest first."""
-    paths = sorted(home.glob("workbench-*.link"), key=lambda path: -path.stat().st_mtime)
-    return [path.read_text("ascii") for path in paths]
+    """The links of the workbenches that run on this home. A killed one leaves a file that is of no use."""
+    paths = (home / f"workbench-{pid}.link" for pid in psutil.pids())
+    return [path.read_text("ascii") for path in paths if path.exists()]

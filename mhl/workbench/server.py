@@ -64,7 +64,7 @@ def serving(settings: Settings, engine: Engine, *, any_port: bool) -> Iterator[s
         url = (settings.workbench_url or own_url).rstrip("/")
         link = None
         if not settings.workbench_url:
-            link = stack.enter_context(closing(OneTimeLink(settings.home, url, port)))
+            link = stack.enter_context(closing(OneTimeLink(settings.home, url)))
         bench = Bench(engine, model, settings.sql_timeout, Access(engine), link)
         stack.enter_context(_running(make_app(bench, url), listener))
         _announce(url, link)

@@ -28,11 +28,13 @@ def upgrade() -> None:
         CREATE INDEX posts_by_time ON mhl_store.posts (posted_at);
         CREATE INDEX posts_by_board ON mhl_store.posts (board, posted_at);
         CREATE INDEX posts_by_author ON mhl_store.posts (author);
-        CREATE INDEX flagged_posts_by_time ON mhl_store.posts (posted_at) INCLUDE (board, author, flags)
+        CREATE INDEX flagged_posts_by_time ON mhl_store.posts (posted_at) WHERE stage = 'flagged';
+        CREATE INDEX flagged_posts_by_author ON mhl_store.posts (author) INCLUDE (board, posted_at, flags)
             WHERE stage = 'flagged';
         CREATE INDEX reading_order ON mhl_store.posts ((coalesce(posted_at, '-infinity')), post_id)
-            INCLUDE (board, posted_at, stage, flags) WHERE in_sample AND removed IS NULL;
-        CREATE INDEX audit_order ON mhl_store.posts (board, (stage = 'flagged'), audit_key) WHERE in_sample;
+            INCLUDE (board, posted_at, flags) WHERE in_sample AND removed IS NULL;
+        CREATE INDEX audit_order ON mhl_store.posts (board, ((stage = 'flagged')::int), audit_key)
+            WHERE in_sample;
         CREATE INDEX sampled_posts_by_time ON mhl_store.posts (posted_at) WHERE in_sample;
 
         CREATE TABLE mhl_store.texts (

@@ -120,6 +120,7 @@ def test_the_jeffreys_interval_is_scipys(hits, size):
 
 
 def test_a_census_has_no_error_and_an_unlabelled_stratum_may_hold_anything():
+    assert estimators.prevalence([estimators.Stratum(9, [0] * 8, [1] * 8)]).high == pytest.approx(1 / 9)
     census = estimators.Stratum(4, [1, 0, 0, 0], [1] * 4)
     assert estimators.prevalence([census]) == estimators.Estimate(0.25, 0.25, 0.25)
     assert estimators.prevalence([census, estimators.Stratum(4, [], [])]) == estimators.Estimate(

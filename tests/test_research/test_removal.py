@@ -17,6 +17,7 @@ from store.writes import load_positions, save_progress, save_set_aside, save_ver
 from stream.cluster.board_locks import BoardLocks
 from stream.upkeep import Upkeep
 from tests.fake_ptt import FakePtt
+from tests.test_monitor.ordeals import site_env
 from tests.test_research.helpers import label_truly, post, total
 from tests.test_store.helpers import ask, execute, mhl, rows
 
@@ -186,3 +187,13 @@ def test_what_the_store_or_the_home_knows_was_forgotten_stays_so(backup, engine,
     forgetting.add_to_ledger(tmp_path, [removal.article_digest("prozac", "M.1.A.001")])
     assert backups.restore(engine, tmp_path, backup, replace=True) == 2
     assert kept_ids(engine) == {"M.2.A.001"}
+
+
+@pytest.mark.parametrize(("command", "status"), [(("upkeep",), 0), (("watch", "nowhere"), 1)])
+def test_commands_apply_the_retention_setting_even_if_the_crawl_fails(engine, database_url, command, status):
+    save_verdicts(engine, [post(1, True)], audit_rate=1)
+    execute(engine, "UPDATE mhl_store.posts SET stored_at = now() - interval '3 days'")
+    with FakePtt().serve() as url:
+        env = site_env(url, MHL_DATABASE_URL=database_url, MHL_RETENTION_DAYS=2)
+        mhl(*command, "--once", env=env, status=status)
+    assert not kept_ids(engine)

@@ -163,3 +163,13 @@ def test_a_post_stored_later_is_no_longer_set_aside(engine):
     assert [(group.reason, group.posts) for group in health.read_set_aside(engine)] == [("Second.", 1)]
     save_verdicts(engine, [verdict(1)], audit_rate=1)
     assert health.read_set_aside(engine) == []
+
+
+def test_a_board_has_one_row_whatever_spelling_it_first_failed_under(engine):
+    for harvest in (
+        Harvest("PROZAC", error="Down."),
+        Harvest("prozac", position="1"),
+        Harvest("Prozac", error="Again."),
+    ):
+        save_progress(engine, harvest)
+    assert rows(engine, "SELECT board, position, error FROM mhl_store.boards") == [("prozac", "1", "Again.")]

@@ -31,7 +31,7 @@ PASSWORD = "a long enough one"
 
 @pytest.fixture
 def app(engine, tmp_path):
-    link = OneTimeLink(tmp_path, "http://localhost", 80)
+    link = OneTimeLink(tmp_path, "http://localhost")
     return make_app(Bench(engine, folder.load(), 20, access.Access(engine), link), "http://localhost")
 
 
