@@ -71,7 +71,7 @@ def test_from_the_crawl_to_a_corrected_rate_though_the_port_is_busy(page, engine
             assert "Nothing is waiting" in page.inner_text("main")
             page.click("nav >> text=Overview")
             assert "50.0% (50.0%–50.0%)" in tile.inner_text()
-            assert "Raw 30.0% · 3 / 10" in tile.inner_text()
+            assert "Raw 30.0%\n3 / 10" in tile.inner_text()
             [new_link] = mhl("serve", "--link", env=env).stdout.split()
             page.context.clear_cookies()
             assert page.goto(monitor.link).status == 403
