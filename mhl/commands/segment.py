@@ -46,6 +46,8 @@ def _leave(stop: threading.Event, fault: BaseException | None) -> NoReturn:
     if isinstance(fault, MhlError):
         click.ClickException(str(fault)).show()
         os._exit(1)
+    if isinstance(fault, KeyboardInterrupt):
+        os._exit(130)
     if not stop.is_set():
         log.warning("Faust cannot go on (%s). Starting again from the last commit.", type(fault).__name__)
         if not stop.wait(RESTART_SECONDS):

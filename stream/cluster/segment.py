@@ -154,8 +154,13 @@ def run(
         with metrics.BATCH_SECONDS.labels("publish").time():
             metrics.POSTS.labels("segment").inc(publisher.publish(outgoing, dead))
 
-    async def work() -> NoReturn:
-        leave(await Worker(process, handle).work() or process.refusal)
+    async def work() -> BaseException | None:
+        return await Worker(process, handle).work()
 
     with process.watching_kafka(expiry_reporter(process, cluster.posts)), Publisher(process) as publisher:
-        asyncio.run(work())
+        try:
+            # Not `asyncio.run`, which would wait for Faust's tasks on its way out.
+            fault = asyncio.new_event_loop().run_until_complete(work())
+        except KeyboardInterrupt as interrupt:
+            fault = interrupt
+        leave(fault or process.refusal)

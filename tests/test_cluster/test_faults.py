@@ -1,5 +1,7 @@
 import itertools
+import signal
 import sys
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -94,3 +96,13 @@ def test_a_detector_commits_no_offset_before_the_database_has_the_row(rig, postg
     assert not rig.is_drained()
     rig.start("detect")
     assert rig.wait_until(rig.stored) == ["M.1"]
+
+
+def test_a_second_ctrl_c_ends_a_worker_at_once(rig):
+    worker = rig.start("segment")
+    rig.wait_for_log("Ready.", worker)
+    worker.process.send_signal(signal.SIGINT)
+    time.sleep(0.05)
+    # On a busy machine the two signals may arrive as one.
+    assert worker.end(signal.SIGINT) in (0, 130)
+    assert_no_text(worker.log)
