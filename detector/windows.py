@@ -77,4 +77,4 @@ class Windows:
         first = 1 + margins * (self.starts > tokens.bounds[self.texts])
         last = lengths - margins * (self.ends < tokens.bounds[self.texts + 1])
         columns = np.arange(lengths.max(initial=0) + 2)
-        return np.logical_and(columns >= first[:, None], columns <= last[:, None])
+        return np.asarray((columns >= first[:, None]) & (columns <= last[:, None]))
