@@ -1,6 +1,7 @@
-"""From labelled posts to a model folder: adapt, teach, calibrate, distil, fit the prefilter, write."""
+"""From labelled posts to a model folder: adapt, teach, distil, calibrate, fit the prefilter, write."""
 
 import copy
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,23 +9,23 @@ import torch
 from sklearn.model_selection import KFold
 
 from detector.cascade import probabilities
-from detector.folder import Calibration, Manifest
+from detector.folder import Manifest
 from detector.network import Network
 from training.adaptation import adapt
-from training.base import Base, load_base
+from training.base import load_base
 from training.calibration import calibrate
 from training.card import write_card
 from training.checkpoints import Checkpoints
 from training.dataset import Data
 from training.excerpts import Excerpts
 from training.export import write_folder
-from training.labels import Example, truth
+from training.labels import truth
 from training.loop import best_device
 from training.prefilter import fit_prefilter
 from training.recipes import Recipe
 from training.scoring import post_logits, token_logits
 from training.student import distil
-from training.teacher import label_tokens, teach
+from training.teacher import TokenLabels, label_tokens, teach
 
 LABELLED_EMPHASIS = 4
 EVIDENCE_EMPHASIS = 60
@@ -35,25 +36,34 @@ def train(data: Data, base_name: str, recipe: Recipe, out: Path, work: Path) -> 
     checkpoints = Checkpoints(work, data.labelled, data.posts, data.written, base_name, recipe)
     torch.manual_seed(recipe.seed)
     base = load_base(base_name, data.posts, recipe.student, len(data.aspects))
+    base.network.to(best_device())
     tokens = base.vocabulary.encode(data.posts)
-    evidence = label_tokens([*data.labelled, *data.written], base.vocabulary, 0).evidence
+    # Labelled posts come first among the tokens, so this ends where they do.
+    evidence = label_tokens([*data.labelled, *data.written], base.vocabulary, 0).evidence.max(axis=1) > 0
+    seen, held_out = next(KFold(recipe.folds, shuffle=True, random_state=recipe.seed).split(data.labelled))
 
     def excerpts(evidence_emphasis: int) -> Excerpts:
-        """Labelled posts come first among the tokens, and are nearer the subject than the rest."""
+        stressed = evidence & ~np.isin(tokens.posts()[: len(evidence)], held_out)
         weights = np.ones(len(tokens.ids), np.float32)
-        weights[: len(evidence)] = np.where(evidence.any(axis=1), evidence_emphasis, LABELLED_EMPHASIS)
+        weights[: len(evidence)] = np.where(stressed, evidence_emphasis, LABELLED_EMPHASIS)
         return Excerpts(tokens, weights, recipe.student.window, best_device(), recipe.seed)
 
-    base.network.to(best_device())
     if recipe.adaptation_tokens:
         checkpoints.fit("adapted", base.network, lambda: adapt(base, excerpts(LABELLED_EMPHASIS), recipe))
-    teacher, calibrations = _teach_by_folds(base, data, recipe, checkpoints)
-
+    examples = [*(data.labelled[index] for index in seen), *data.written]
+    labels = label_tokens(examples, base.vocabulary, recipe.borderline_doubt)
+    teacher = _average_teachers(base.network, labels, recipe, checkpoints)
+    torch.manual_seed(recipe.seed)  # So that a resumed run draws what an unbroken one does.
     student = Network(recipe.student, len(base.vocabulary), len(data.aspects)).to(best_device())
     checkpoints.fit("student", student, lambda: distil(student, teacher, excerpts(EVIDENCE_EMPHASIS), recipe))
+
+    logits = token_logits(student, tokens)
+    calibrations = calibrate(
+        data.aspects, post_logits(logits, tokens)[held_out], truth(data.labelled)[held_out]
+    )
     thresholds = [calibration.threshold for calibration in calibrations]
-    flagged = np.any(probabilities(token_logits(student, tokens), calibrations) >= thresholds, axis=1)
-    weights, threshold = fit_prefilter(tokens, flagged, np.any(evidence, axis=1), recipe.student)
+    flagged = np.any(probabilities(logits, calibrations) >= thresholds, axis=1)
+    weights, threshold = fit_prefilter(tokens, flagged, evidence, recipe.student)
     manifest = Manifest(
         name=out.resolve().name,
         reads="windows",
@@ -67,30 +77,21 @@ def train(data: Data, base_name: str, recipe: Recipe, out: Path, work: Path) -> 
     checkpoints.remove()
 
 
-def _teach_by_folds(
-    base: Base, data: Data, recipe: Recipe, checkpoints: Checkpoints
-) -> tuple[Network, tuple[Calibration, ...]]:
-    """Train a teacher without each fold, calibrate on what they did not see, and average their weights.
-
-    They start from the same weights, so their average is a network, and as good as their ensemble.
-    """
-    folds = KFold(recipe.folds, shuffle=True, random_state=recipe.seed).split(data.labelled)
-    teachers, held_out, logits = [], list[Example](), []
-    for number, (seen, unseen) in zip(range(1, recipe.teachers + 1), folds, strict=False):
-        teacher = copy.deepcopy(base.network)
-        examples = [*(data.labelled[index] for index in seen), *data.written]
-        labels = label_tokens(examples, base.vocabulary, recipe.borderline_doubt)
+def _average_teachers(
+    start: Network, labels: TokenLabels, recipe: Recipe, checkpoints: Checkpoints
+) -> Network:
+    """Teachers that start from the same weights stay close enough for their weights to be averaged."""
+    all_weights = []
+    for number in range(1, recipe.teachers + 1):
+        teacher = copy.deepcopy(start)
         description = f"Training teacher {number} of {recipe.teachers}"
         checkpoints.fit(
             f"teacher-{number}",
             teacher,
-            lambda: teach(teacher, labels, recipe, recipe.seed + number, description),  # noqa: B023
+            partial(teach, teacher, labels, recipe, recipe.seed + number, description),
         )
-        held_out += [data.labelled[index] for index in unseen]
-        tokens = base.vocabulary.encode([data.labelled[index].post for index in unseen])
-        logits.append(post_logits(token_logits(teacher, tokens), tokens))
-        teachers.append(teacher.state_dict())
+        all_weights.append(teacher.state_dict())
     teacher.load_state_dict(
-        {name: torch.stack([each[name] for each in teachers]).mean(0) for name in teachers[0]}
+        {name: torch.stack([each[name] for each in all_weights]).mean(0) for name in all_weights[0]}
     )
-    return teacher, calibrate(data.aspects, np.concatenate(logits), truth(held_out))
+    return teacher

@@ -21,8 +21,8 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     """Tokens of masked-language training on all the posts, before any label is used."""
 
     folds: int = 5
+    """One part in this many of the labels is held out of training, to calibrate the model on."""
     teachers: int = 1
-    """Teacher n is calibrated on fold n, which it does not train on."""
     teacher_epochs: int = 2
     teacher_batch: int = 16
     teacher_rate: float = 5e-5
@@ -34,8 +34,8 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     borderline_doubt: float = 0.25
     adversarial_step: float = 0.0
 
-    distillation_tokens: int = 12_000_000
-    repeats: int = 4
+    distillation_tokens: int = 14_000_000
+    repeats: int = 5
     """How often each of the teacher's answers is used again, since it costs more than a student's step."""
     student_rate: float = 7e-4
 
@@ -46,7 +46,8 @@ RECIPES = {
         student=Shape(layers=6, width=384, heads=6, inner_width=1536, window=128, overlap=24, smoothing=7),
         batch_tokens=16_384,
         adaptation_tokens=25_000_000,
-        teachers=5,
+        folds=8,
+        teachers=4,
         teacher_epochs=3,
         teacher_batch=32,
         negatives_per_positive=2.0,
