@@ -13,7 +13,7 @@ x-mhl: &mhl
   env_file:
     - path: .env
       required: false
-  environment:
+  environment: &environment
     MHL_HOME: /data
     MHL_KAFKA: kafka:9092
     MHL_DATABASE_URL: postgresql://mhl@postgres:5432/mhl
@@ -83,7 +83,7 @@ services:
     # Errors, their details and their statements can all quote a post, so they stay out of the log.
     command: >-
       postgres -c log_min_messages=log -c log_min_error_statement=panic -c log_error_verbosity=terse
-      -c timezone=Asia/Taipei
+      -c timezone=Asia/Taipei -c jit=off -c random_page_cost=1.1 -c work_mem=32MB
     environment:
       POSTGRES_USER: mhl
       POSTGRES_DB: mhl
@@ -119,6 +119,28 @@ services:
   detect:
     <<: *process
     command: detect --device cpu
+
+  # Nobody gets in without an account: docker compose run --rm migrate accounts add NAME
+  workbench:
+    <<: *process
+    command: serve
+    environment:
+      <<: *environment
+      MHL_WORKBENCH_HOST: 0.0.0.0
+      MHL_WORKBENCH_PORT: "8765"
+      MHL_WORKBENCH_URL: ${MHL_WORKBENCH_URL:-http://127.0.0.1:${WORKBENCH_PORT:-8765}}
+    ports: ["127.0.0.1:${WORKBENCH_PORT:-8765}:8765"]
+    healthcheck:
+      test:
+        - CMD
+        - python
+        - -c
+        - >-
+          import http.client; link = http.client.HTTPConnection('127.0.0.1:8765');
+          link.request('GET', '/sign-in'); raise SystemExit(link.getresponse().status != 200)
+      interval: 15s
+      timeout: 10s
+      start_period: 60s
 
   detect-gpu:
     <<: *process

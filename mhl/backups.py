@@ -17,7 +17,7 @@ from mhl import forgetting
 from mhl.outputs import private_file
 from store import backups
 from store.connection import transaction
-from stream.cluster.board_locks import BoardLocks
+from stream.sharing import BoardLocks
 
 
 def back_up(engine: Engine, home: Path, path: Path) -> bool:

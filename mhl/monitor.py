@@ -22,7 +22,7 @@ from store import records
 from store.connection import StoreUnavailableError
 from store.writes import load_positions
 from stream import local
-from stream.cluster.board_locks import BoardLocks
+from stream.sharing import BoardLocks, SharedSite
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def run(
     cascade = Cascade(model, settings.device, settings.threads)
     locks = BoardLocks(engine)
     harvests = follow(
-        local.SharedSite(settings.ptt_url, settings.request_interval, locks),
+        SharedSite(settings.ptt_url, settings.request_interval, locks),
         boards,
         load_positions(engine),
         key=load_key(settings.home),

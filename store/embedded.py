@@ -43,6 +43,7 @@ SERVER_SETTINGS = {
     "log_error_verbosity": "terse",
     "log_checkpoints": "off",
     "random_page_cost": "1.1",
+    "jit": "off",  # Compiling takes longer than a page's queries do.
     "work_mem": "32MB",
     "temp_file_limit": "8GB",
 }

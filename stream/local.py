@@ -11,23 +11,10 @@ from sqlalchemy import Engine
 
 from corpus.findings import Verdict
 from corpus.posts import Harvest, SetAside
-from crawler.site import Site
 from store import writes
 from store.connection import StoreUnavailableError
-from stream.cluster.board_locks import BoardLocks
+from stream.sharing import BoardLocks
 from stream.stages import Detection, Screening, judge_candidates, screen_posts, wait_out_outage
-
-
-class SharedSite(Site):
-    """A site whose one pace is divided among all the crawlers of a store."""
-
-    def __init__(self, url: str, request_interval: float, locks: BoardLocks) -> None:
-        super().__init__(url, request_interval)
-        self._locks = locks
-
-    @property
-    def interval(self) -> float:
-        return super().interval * self._locks.crawlers
 
 
 def counted_as_a_crawler(harvests: Iterable[Harvest], locks: BoardLocks) -> Iterator[Harvest]:

@@ -13,8 +13,7 @@ from crawler.presence import Presence, look_for
 from crawler.site import StoppedError
 from store import removal
 from store.connection import StoreError
-from stream.cluster.board_locks import BoardLocks
-from stream.local import SharedSite
+from stream.sharing import BoardLocks, SharedSite
 
 log = logging.getLogger(__name__)
 

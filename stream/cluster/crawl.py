@@ -19,10 +19,9 @@ from crawler.site import Site
 from store import writes
 from store.connection import StoreError
 from stream.cluster import messages, metrics
-from stream.cluster.board_locks import BoardLocks
 from stream.cluster.process import Process
 from stream.cluster.publisher import Publisher
-from stream.local import SharedSite
+from stream.sharing import BoardLocks, SharedSite
 
 log = logging.getLogger(__name__)
 

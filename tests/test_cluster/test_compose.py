@@ -9,6 +9,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import requests
 
 from store.embedded import SERVER_SETTINGS
 from tests.fake_ptt import FakePtt
@@ -17,7 +18,7 @@ from tests.test_cluster.posts import DISTRESS
 from tests.test_cluster.rig import Rig
 
 ROOT = Path(__file__).resolve().parents[2]
-PROCESSES = ("crawl", "segment", "detect")
+PROCESSES = ("crawl", "segment", "detect", "workbench")
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +92,7 @@ def test_the_files_own_commands_and_variables_make_a_monitor(
 ):
     site = FakePtt()
     site.add_posts("Soft_Job", 3, body=DISTRESS)
-    broker_port, controller_port, *metrics_ports = free_ports(2 + len(PROCESSES))
+    broker_port, controller_port, *own_ports = free_ports(2 + len(PROCESSES))
     owner = postgres_server.url
     # All that is changed is what containers would give: names on their network, and mounted folders.
     places = {
@@ -104,7 +105,7 @@ def test_the_files_own_commands_and_variables_make_a_monitor(
     }
 
     def here(text, port=0):
-        moves = places | {"9100": str(port)}
+        moves = places | dict.fromkeys(("9100", "8765"), str(port))
         pattern = "|".join(rf"(?<!\d){re.escape(place)}(?!\d)" for place in moves)
         return re.sub(pattern, lambda match: moves[match[0]], text)
 
@@ -129,7 +130,7 @@ def test_the_files_own_commands_and_variables_make_a_monitor(
             assert environment("crawl")["MHL_PTT_URL"] == url
             rig.run(*found["migrate"]["command"], **environment("migrate"))
             checks = []
-            for service, port in zip(PROCESSES, metrics_ports, strict=True):
+            for service, port in zip(PROCESSES, own_ports, strict=True):
                 rig.start(*found[service]["command"], **environment(service, port))
                 _, program, *arguments = found[service]["healthcheck"]["test"]
                 assert program == "python"
@@ -144,5 +145,8 @@ def test_the_files_own_commands_and_variables_make_a_monitor(
                 "--csv",
                 **environment("migrate"),
             )
+            with requests.Session() as stranger:
+                stranger.trust_env = False
+                assert stranger.get(f"http://127.0.0.1:{own_ports[-1]}/posts").url.endswith("/sign-in")
     assert (tmp_path / "home-volume" / "pseudonym.key").exists()
     assert subprocess.run(checks[0], capture_output=True).returncode == 1

@@ -145,3 +145,15 @@ def test_messages_that_expired_unread_are_reported(rig):
     rig.start("segment")
     [letter] = rig.wait_until(rig.dead_letters)
     assert f"Up to {backlog.end} messages of {rig.cluster.posts} expired unread" in letter.set_aside.reason
+
+
+def test_a_replay_does_not_bring_back_a_forgotten_author(rig):
+    posts = [post(number, author=f"{number:016x}") for number in range(3)]
+    rig.start("segment")
+    rig.start("detect")
+    rig.publish(posts[:2])
+    rig.wait_until(lambda: rig.count() == 2)
+    rig.run("forget", posts[0].author)
+    rig.publish([*posts, post(9, author=posts[0].author)])
+    rig.wait_until(lambda: rig.is_drained() and rig.count() >= 3)
+    assert rig.stored() == ["M.1", "M.2", None]

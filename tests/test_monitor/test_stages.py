@@ -9,7 +9,7 @@ from store import health
 from store.connection import StoreError, StoreUnavailableError
 from store.writes import load_positions
 from stream import local
-from stream.cluster.board_locks import BoardLocks
+from stream.sharing import BoardLocks, SharedSite
 from stream.stages import BrokenStageError, wait_out_outage
 from tests.test_store.helpers import execute, rows, wait_until
 
@@ -63,7 +63,7 @@ def test_the_position_does_not_move_unless_the_rows_are_stored(engine):
 
 def test_monitors_of_one_store_share_one_pace(engine, closed_port):
     with BoardLocks(engine) as mine:
-        site = local.SharedSite(f"http://127.0.0.1:{closed_port}", 1.0, mine)
+        site = SharedSite(f"http://127.0.0.1:{closed_port}", 1.0, mine)
         with BoardLocks(engine) as theirs:
             for locks in (theirs, mine):
                 list(local.counted_as_a_crawler([Harvest("prozac")], locks))

@@ -14,7 +14,7 @@ from store import removal, tables
 from store.connection import transaction
 from store.database import open_database
 from store.writes import load_positions, save_progress, save_set_aside, save_verdicts
-from stream.cluster.board_locks import BoardLocks
+from stream.sharing import BoardLocks
 from stream.upkeep import Upkeep
 from tests.fake_ptt import FakePtt
 from tests.test_monitor.ordeals import site_env

@@ -1,13 +1,11 @@
-"""Gives each board to one crawler at a time, by advisory locks that end with the crawler's connection.
-
-`mhl watch` counts itself among the crawlers with these too, so this module imports no Kafka client.
-"""
+"""How crawlers of one store share its boards and one pace, by locks that end with their connections."""
 
 from collections.abc import Iterable
 from typing import Self
 
 from sqlalchemy import Connection, Engine
 
+from crawler.site import Site
 from store.connection import StoreError, translated_errors
 
 LOCK_CLASS = 0x6D686C62  # "mhlb"
@@ -56,3 +54,15 @@ class BoardLocks:
             self._connection.invalidate()
             self._connection.close()
         self._connection, self._held = None, []
+
+
+class SharedSite(Site):
+    """A site whose one pace is divided among all the crawlers of a store."""
+
+    def __init__(self, url: str, request_interval: float, locks: BoardLocks) -> None:
+        super().__init__(url, request_interval)
+        self._locks = locks
+
+    @property
+    def interval(self) -> float:
+        return super().interval * self._locks.crawlers
