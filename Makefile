@@ -25,6 +25,7 @@ bench: setup
 	$(BIN)/python -m benchmarks.crawler
 	$(BIN)/python -m benchmarks.cluster
 	$(BIN)/python -m benchmarks.monitor
+	$(BIN)/python -m benchmarks.workbench
 
 kafka: setup
 	$(BIN)/python -m tests.kafka

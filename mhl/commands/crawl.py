@@ -1,7 +1,5 @@
 """`mhl crawl`."""
 
-import threading
-from contextlib import ExitStack
 from datetime import datetime
 
 import click
@@ -33,15 +31,8 @@ def command(boards: tuple[str, ...], since: datetime | None, once: bool) -> None
         with (
             cluster_setup.running(settings, stop) as process,
             cluster_setup.database(settings, process) as engine,
-            ExitStack() as stack,
+            background.keeping_up(settings, engine, once=once, stop=stop),
         ):
-            upkeep = background.upkeep_of(settings, engine)
-            if not once:
-                done = threading.Event()
-                thread = threading.Thread(target=upkeep.run, args=(settings.poll_interval, done), daemon=True)
-                thread.start()
-                stack.callback(thread.join)
-                stack.callback(done.set)
             errors = Crawler(
                 process,
                 engine,
@@ -52,8 +43,6 @@ def command(boards: tuple[str, ...], since: datetime | None, once: bool) -> None
                 since=since,
                 once=once,
             ).run(boards or DEFAULT_BOARDS)
-            if once and not stop.is_set():
-                upkeep.make_round(stop)
             if errors and not stop.is_set():
                 raise MhlError(
                     f"Could not finish {', '.join(errors)}; the other boards are up to date. "
