@@ -39,7 +39,7 @@ def train(data: Data, base_name: str, recipe: Recipe, out: Path, work: Path) -> 
     base.network.to(best_device())
     tokens = base.vocabulary.encode(data.posts)
     # Labelled posts come first among the tokens, so this ends where they do.
-    evidence = label_tokens([*data.labelled, *data.written], base.vocabulary, 0).evidence.max(axis=1) > 0
+    evidence = label_tokens([*data.labelled, *data.written], base.vocabulary).evidence.max(axis=1) > 0
     seen, held_out = next(KFold(recipe.folds, shuffle=True, random_state=recipe.seed).split(data.labelled))
 
     def excerpts(evidence_emphasis: int) -> Excerpts:
@@ -51,7 +51,7 @@ def train(data: Data, base_name: str, recipe: Recipe, out: Path, work: Path) -> 
     if recipe.adaptation_tokens:
         checkpoints.fit("adapted", base.network, lambda: adapt(base, excerpts(LABELLED_EMPHASIS), recipe))
     examples = [*(data.labelled[index] for index in seen), *data.written]
-    labels = label_tokens(examples, base.vocabulary, recipe.borderline_doubt)
+    labels = label_tokens(examples, base.vocabulary)
     teacher = _average_teachers(base.network, labels, recipe, checkpoints)
     torch.manual_seed(recipe.seed)  # So that a resumed run draws what an unbroken one does.
     student = Network(recipe.student, len(base.vocabulary), len(data.aspects)).to(best_device())

@@ -14,7 +14,7 @@ from detector.prefilter import HASH_BITS, PHRASE_TOKENS, buckets, window_scores
 from detector.vocabulary import Floats, Tokens
 from detector.windows import Windows
 
-RECALL = 0.994
+RECALL = 0.99
 FOLDS = 5
 SMOOTHING_COUNT = 4
 # Labelled posts are near the subject even when negative, and telling those apart is the network's work.

@@ -57,9 +57,9 @@ def _label(row: _Offsets, aspect: str) -> Label:
 @click.command()
 @click.argument("posts", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--base", default=DEFAULT_BASE, show_default=True)
-@click.option("--recipe", default="quick", show_default=True)
+@click.option("--recipe", type=click.Path(path_type=Path), help="A TOML file.")
 @click.option("--work", type=click.Path(path_type=Path), default="build/training", help="For checkpoints.")
-def main(posts: Path, base: str, recipe: str, work: Path) -> None:
+def main(posts: Path, base: str, recipe: Path | None, work: Path) -> None:
     """Replace the starter. POSTS is a folder with train.jsonl, dev.jsonl and unlabelled.jsonl.gz."""
     train(starter_data(posts), base, load_recipe(recipe), STARTER, work)
 

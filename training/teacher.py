@@ -17,6 +17,10 @@ from training.loop import mixed_precision, steps
 from training.recipes import Recipe
 
 BATCHES_SORTED_TOGETHER = 4
+BORDERLINE_DOUBT = 0.25
+UNMARKED_WEIGHT = 0.05
+TOKEN_WEIGHT = 5.0
+LAYER_DECAY = 0.9
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class TokenLabels:
     evidence: Floats
 
 
-def label_tokens(examples: Sequence[Example], vocabulary: Vocabulary, doubt: float) -> TokenLabels:
+def label_tokens(examples: Sequence[Example], vocabulary: Vocabulary) -> TokenLabels:
     tokens = vocabulary.encode([example.post for example in examples])
     answers = np.full((len(tokens.ids), len(examples[0].labels)), np.nan, np.float32)
     evidence = np.zeros_like(answers)
@@ -37,7 +41,7 @@ def label_tokens(examples: Sequence[Example], vocabulary: Vocabulary, doubt: flo
         first, end = tokens.bounds[[2 * number, 2 * number + 2]]
         for column, label in enumerate(example.labels):
             if label:
-                answers[first:end, column] = abs(label.positive - doubt * label.borderline)
+                answers[first:end, column] = abs(label.positive - BORDERLINE_DOUBT * label.borderline)
                 spans = [
                     (2 * number + FIELDS.index(each.field), each.start, each.end) for each in label.evidence
                 ]
@@ -63,14 +67,7 @@ def teach(network: Network, labels: TokenLabels, recipe: Recipe, seed: int, desc
             labels.evidence[cells],
         )
         rows, answers, evidence = (torch.from_numpy(array).to(device, non_blocking=True) for array in arrays)
-        _loss(network, rows, answers, evidence, recipe).backward()
-        if recipe.adversarial_step:
-            embeddings = network.tokens.weight
-            assert embeddings.grad is not None
-            nudge = embeddings.grad * recipe.adversarial_step / (embeddings.grad.norm() + 1e-12)
-            embeddings.data += nudge
-            _loss(network, rows, answers, evidence, recipe).backward()
-            embeddings.data -= nudge
+        _loss(network, rows, answers, evidence).backward()
 
 
 def _epoch(labels: TokenLabels, recipe: Recipe, random: np.random.Generator) -> Iterator[Windows]:
@@ -89,7 +86,7 @@ def _epoch(labels: TokenLabels, recipe: Recipe, random: np.random.Generator) -> 
         yield windows[chosen[first : first + recipe.teacher_batch]]
 
 
-def _loss(network: Network, rows: Tensor, answers: Tensor, evidence: Tensor, recipe: Recipe) -> Tensor:
+def _loss(network: Network, rows: Tensor, answers: Tensor, evidence: Tensor) -> Tensor:
     with mixed_precision():
         logits = network.token_logits(rows, network.states(rows, padded=True)[-1])
     positive, negative = answers > 0.5, answers < 0.5
@@ -97,7 +94,7 @@ def _loss(network: Network, rows: Tensor, answers: Tensor, evidence: Tensor, rec
     certain = marked | negative
 
     # Unmarked text in a positive post may be positive too, so it is only a faint no.
-    weights = certain + recipe.unmarked_weight * (positive & ~marked)
+    weights = certain + UNMARKED_WEIGHT * (positive & ~marked)
     by_token = functional.binary_cross_entropy_with_logits(logits, answers * marked, weights)
 
     # What is served is a window's peak, so the one worst phrase of a negative window counts in full.
@@ -105,13 +102,13 @@ def _loss(network: Network, rows: Tensor, answers: Tensor, evidence: Tensor, rec
     by_peak = functional.binary_cross_entropy_with_logits(
         peaks, answers.amax(dim=1) * marked.any(dim=1), certain.any(dim=1).float()
     )
-    return recipe.token_weight * by_token + recipe.peak_weight * by_peak
+    return TOKEN_WEIGHT * by_token + by_peak
 
 
 def _rates_by_depth(network: Network, recipe: Recipe) -> list[dict[str, Any]]:
     embeddings = torch.nn.ModuleList([network.tokens, network.positions, network.norm])
     parts = [network.head, *reversed(network.layers), embeddings]
     return [
-        {"params": part.parameters(), "lr": recipe.teacher_rate * recipe.layer_decay**depth}
+        {"params": part.parameters(), "lr": recipe.teacher_rate * LAYER_DECAY**depth}
         for depth, part in enumerate(parts)
     ]

@@ -19,16 +19,14 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     "--test", "test_files", multiple=True, type=FILE, help="Labelled posts to measure it on, for its card."
 )
 @click.option("--base", help="A BERT on the hub or in a folder.  [default: google-bert/bert-base-chinese]")
-@click.option(
-    "--recipe", default="quick", show_default=True, help="quick, thorough (for a GPU), or a TOML file."
-)
+@click.option("--recipe", type=FILE, help="A TOML file that changes how long or how large to train.")
 def command(
     files: tuple[Path, ...],
     out: Path,
     unlabelled: tuple[Path, ...],
     test_files: tuple[Path, ...],
     base: str | None,
-    recipe: str,
+    recipe: Path | None,
 ) -> None:
     """Train a detector from labelled posts.
 
