@@ -142,6 +142,20 @@ services:
       timeout: 10s
       start_period: 60s
 
+  # Its image has PyTorch. What it promotes reaches the others through the home volume.
+  retrain:
+    <<: *mhl
+    profiles: [retrain]
+    build:
+      context: .
+      args:
+        EXTRAS: train
+    command: retrain --every ${RETRAIN_EVERY:-7d}
+    restart: unless-stopped
+    depends_on:
+      migrate:
+        condition: service_completed_successfully
+
   detect-gpu:
     <<: *process
     profiles: [gpu]

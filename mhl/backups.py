@@ -1,4 +1,4 @@
-"""Backing up and restoring the store together with the pseudonym key."""
+"""Backing up and restoring the store together with the pseudonym key and the promoted models."""
 
 import re
 import secrets
@@ -14,6 +14,7 @@ from corpus.errors import MhlError
 from corpus.posts import TAIPEI
 from corpus.privacy import KEY_BYTES, KEY_FILE, load_key
 from mhl import forgetting
+from mhl.models.shelf import Shelf
 from mhl.outputs import private_file
 from store import backups
 from store.connection import transaction
@@ -25,6 +26,7 @@ def back_up(engine: Engine, home: Path, path: Path) -> bool:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         if has_key := (home / KEY_FILE).exists():
             archive.writestr(KEY_FILE, load_key(home).hex() + "\n")
+        Shelf(home).write_to(archive)
         backups.write(engine, archive)
     return has_key
 
@@ -42,6 +44,7 @@ def restore(engine: Engine, home: Path, path: Path, *, replace: bool) -> int:
             if key is not None and not re.fullmatch(rb"[0-9a-f]{%d}\n" % (2 * KEY_BYTES), key):
                 raise zipfile.BadZipFile
             forgotten = backups.restore(connection, archive, forgetting.read_ledger(home), replace=replace)
+            Shelf(home).restore_from(archive)
             if key:
                 _put_key(home, key)
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, msgspec.DecodeError):

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 model = click.option(
-    "--model", type=click.Path(path_type=Path), help="A model folder, in place of the starter."
+    "--model", type=click.Path(path_type=Path), help="A model folder, in place of the live one."
 )
 prefilter = click.option(
     "--prefilter", type=click.Choice(["learnt", "keywords", "none"]), help="[default: learnt]"

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 
 import click
 from sqlalchemy import Engine
@@ -11,11 +12,9 @@ from sqlalchemy import Engine
 from corpus.errors import MhlError
 from corpus.privacy import load_key
 from crawler.following import follow
-from detector import folder
-from detector.cascade import Cascade
-from detector.screening import Screen
 from mhl import terminal
 from mhl.cards import read_card
+from mhl.models.following import Following, stages_of
 from mhl.progress import show_progress
 from mhl.settings import Settings
 from store import records
@@ -44,10 +43,9 @@ def run(
     """
     console = terminal.open_console(stderr=True)
     terminal.log_to(console)
-    model = folder.load(settings.model)
+    stages = Following(settings, partial(stages_of, settings))
+    model = stages.model
     records.save_card(engine, model.name, read_card(model))
-    screen = Screen(model, settings.prefilter)
-    cascade = Cascade(model, settings.device, settings.threads)
     locks = BoardLocks(engine)
     harvests = follow(
         SharedSite(settings.ptt_url, settings.request_interval, locks),
@@ -61,7 +59,7 @@ def run(
     )
     log.info("Following %s with the model %s. Ctrl-C stops.", ", ".join(boards), model.name)
     harvests = local.counted_as_a_crawler(harvests, locks)
-    steps = local.process(harvests, screen, cascade, engine, audit_rate=settings.audit_rate, stop=stop)
+    steps = local.process(harvests, stages, engine, audit_rate=settings.audit_rate, stop=stop)
     try:
         with locks:
             totals = show_progress(console, boards, steps)

@@ -53,7 +53,7 @@ class Settings(BaseSettings):
     request_interval: float = Field(1, ge=0, description="Seconds between requests, across all boards.")
     poll_interval: float = Field(60, gt=0, description="Seconds between looks at a board that is caught up.")
 
-    model: Path | None = Field(None, description="A model folder, in place of the starter.")
+    model: Path | None = Field(None, description="A model folder, in place of the live one.")
     prefilter: Literal["learnt", "keywords", "none"] = Field("learnt", description="Which prefilter to use.")
     device: Literal["auto", "cpu", "cuda", "torch-cpu"] = Field("auto", description="Where the model runs.")
     threads: int | None = Field(None, ge=1, description="CPU threads for the model; one a core unless set.")

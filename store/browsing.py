@@ -23,9 +23,10 @@ READABLE = """
     )
 """
 BEFORE = f"({TIME}, p.post_id) < (SELECT {TIME}, p.post_id FROM mhl_store.posts p WHERE post_id = :before)"
-SCORED = (
-    "SELECT post_id FROM mhl_store.findings WHERE :aspect IN ('', aspect) AND score BETWEEN :low AND :high"
-)
+SCORED = """
+    SELECT post_id, model FROM mhl_store.findings
+    WHERE :aspect IN ('', aspect) AND score BETWEEN :low AND :high
+"""
 LABELLED = "SELECT post_id FROM public.labels WHERE :aspect IN ('', aspect)"
 LABEL_FILTERS = {
     "yes": f"p.post_id IN ({LABELLED} AND answer)",
@@ -101,7 +102,7 @@ def _find_ids(connection: Connection, search: Search) -> list[int]:
         # Put more plainly, these look rare to the planner, which then sorts every flagged post.
         "cardinality(p.flags) > 0": search.only_flagged,
         "array_position(p.flags, :aspect) IS NOT NULL": search.aspect and search.only_flagged,
-        f"p.post_id IN ({SCORED})": has_score,
+        f"(p.post_id, p.model) IN ({SCORED})": has_score,
         LABEL_FILTERS.get(search.label, ""): search.label,
         BEFORE: search.before,
     }

@@ -12,6 +12,11 @@ VIEWS = {
         "Posts that the prefilter dropped have none, unless they are in the audit sample."
     ),
     "evidence": "The passages behind each flag, with their places in the post.",
+    "all_findings": (
+        "Every model's answers, with those of `mhl rescore` and those on imported_posts. "
+        "A post may have several models' here, so choose one."
+    ),
+    "imported_posts": "Posts from files with labels. Somebody chose them, so they are in no count or sample.",
     "daily_counts": "Posts and flags by board and Taipei day.",
     "daily_aspect_counts": "Flags by board, Taipei day, aspect and model, a lab's own aspects included.",
     "set_aside_posts": "Posts that could not be processed, and so are in no other view.",
@@ -52,6 +57,7 @@ COLUMNS = {
     "start_offset": "The number of characters in the field before the passage.",
     "end_offset": "The number of characters in the field up to the passage's end.",
     "passage": "The words between the two offsets.",
+    "evidence": "The passages behind the flag, clearest first, each on a new line.",
     "day": "The date of publication in Taipei. Null for posts whose time is unknown.",
     "posts": "The number of posts seen.",
     "passed_prefilter": "The number of posts that the detector read.",
@@ -71,7 +77,7 @@ COLUMNS = {
     "sampled": "The number of posts that entered audit_sample.",
     "checked_at": "When the post was last looked for on PTT.",
     "was_missing": "Whether the last look found the post gone. A second such look removes the text.",
-    "queue": "Where the label was given: audit (blind, for estimates) or improve (for training).",
+    "queue": "Where the label was given: audit (blind, for estimates), or improve or import (for training).",
     "coder": "Who labelled the post.",
     "is_ruling": "Whether the label settles a disagreement.",
     "answer": "Whether the aspect holds. Null while the coders disagree.",
@@ -89,6 +95,11 @@ COLUMNS = {
     "audit_probability": "The chance that the post had of being both kept and drawn for the audit.",
     "digest": "A hash of an author's pseudonym or of an article's address, which is not to be stored.",
     "card": "The model's README.md.",
+    "decision_id": "The decision's number.",
+    "decided_at": "When the decision was made.",
+    "live_model": "The model that was live until the decision.",
+    "labels_until": "The time of the newest label that retraining had. Null for a decision made by hand.",
+    "figures": "The candidate's and the live model's figures. Null for a decision made by hand.",
     "account": "A person's name in the workbench, or on the machine for a command.",
     "password_hash": "The account's password, hashed with scrypt.",
     "export_id": "The export's number.",
@@ -104,8 +115,12 @@ COLUMNS = {
 }
 
 EXCEPTIONS = {
-    ("daily_counts", aspect): f"The number of posts flagged as {meaning}."
-    for aspect, meaning in ASPECTS.items()
+    **{
+        ("daily_counts", aspect): f"The number of posts flagged as {meaning}."
+        for aspect, meaning in ASPECTS.items()
+    },
+    ("decisions", "model"): "The model that was promoted, turned down or gone back to.",
+    ("decisions", "reason"): "What was decided and why, as a code.",
 }
 
 

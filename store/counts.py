@@ -70,7 +70,7 @@ AUTHOR_PARTS = f"""
         FROM (
             {OTHER_POSTS} AND stage = 'flagged'
             UNION ALL
-            {OTHER_POSTS} AND stage <> 'flagged' AND own.rank = 0
+            {OTHER_POSTS} AND stage NOT IN ('flagged', 'imported') AND own.rank = 0
             OFFSET 0
         ) others
     ) AS parts (in_period, overall)

@@ -91,7 +91,7 @@ def columns_of(request: Request, aspects: Sequence[str]) -> list[Column]:
         columns += [_stored("title", "text", "t.title"), _stored("content", "text", "t.content")]
         for name in aspects:
             passages = f"""CASE WHEN f_{name}.flag THEN (
-                SELECT string_agg(passage, E'\\n' ORDER BY rank) FROM public.evidence e
+                SELECT string_agg(passage, E'\\n' ORDER BY rank) FROM mhl_store.passages e
                 WHERE (e.post_id, e.model, e.aspect) = (p.post_id, p.model, '{name}')) END"""
             meaning = f"The passages behind the {name} flag, clearest first, each on a new line."
             columns.append(Column(f"{name}_evidence", "text", passages, meaning))
@@ -117,7 +117,8 @@ def reading(engine: Engine, request: Request, aspects: Sequence[str]) -> Iterato
         LEFT JOIN mhl_store.texts t ON t.post_id = p.post_id
         LEFT JOIN public.audit_draws d ON d.post_id = p.post_id
         {joins}
-        WHERE {request.scope.condition()} {"AND p.stage = 'flagged'" if request.only_flagged else ""}
+        WHERE {request.scope.condition()}
+          AND p.stage {"= 'flagged'" if request.only_flagged else "<> 'imported'"}
         ORDER BY 2, 1, {within_a_day}
     """
     with transaction(engine) as connection:

@@ -9,6 +9,7 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from datetime import datetime
 
 from sqlalchemy import Connection, Engine
 
@@ -18,15 +19,18 @@ from corpus.posts import Post
 from store import removal
 from store.connection import lock, run, transaction
 
-AUDIT, IMPROVE = "audit", "improve"
+AUDIT, IMPROVE, IMPORT = "audit", "improve", "import"
 MOST_PASSAGES = 3
 
+# A label that is given again is not new. A ruling is, since the latest decides.
 SAVE = """
-    INSERT INTO mhl_store.labels (post_id, queue, aspect, coder, is_ruling, answer, borderline, passages)
+    INSERT INTO mhl_store.labels AS l (post_id, queue, aspect, coder, is_ruling, answer, borderline, passages)
     VALUES (:post_id, :queue, :aspect, :coder, :is_ruling, :answer, :borderline, CAST(:passages AS jsonb))
     ON CONFLICT (post_id, queue, aspect, coder, is_ruling) DO UPDATE
     SET answer = excluded.answer, borderline = excluded.borderline, passages = excluded.passages,
         labelled_at = now()
+    WHERE l.is_ruling
+       OR (l.answer, l.borderline, l.passages) <> (excluded.answer, excluded.borderline, excluded.passages)
 """
 # Of the labels that give the settled answer, one that has evidence speaks first.
 SETTLED = """
@@ -126,6 +130,13 @@ def read_settled(engine: Engine, queue: str) -> list[LabelledPost]:
             labelled = posts.setdefault(row.post_id, LabelledPost(row.post_id, post, {}))
             labelled.labels[row.aspect] = _label(row.answer, row.borderline, row.passages)
     return list(posts.values())
+
+
+def read_latest_time(engine: Engine) -> datetime | None:
+    """When the newest label was given."""
+    with transaction(engine) as connection:
+        latest: datetime | None = run(connection, "SELECT max(labelled_at) FROM mhl_store.labels").scalar()
+    return latest
 
 
 def _label(answer: bool, borderline: bool, passages: list[dict[str, object]]) -> Label:

@@ -46,7 +46,8 @@ posts = Table(
     Column("audit_key", Double),
     Column("draws_before", BigInteger, nullable=False, server_default="0"),
     Column("removed", Text),
-    UniqueConstraint("board", "article_id"),
+    # A labelled copy stands beside the monitor's own row, so that an import takes no post out of a count.
+    Index("posts_by_article", "board", "article_id", text("(stage = 'imported')"), unique=True),
     Index("posts_by_time", "posted_at"),
     Index("posts_by_board", "board", "posted_at"),
     Index("posts_by_author", "author"),
@@ -202,6 +203,19 @@ forgotten = Table("forgotten", metadata, Column("digest", Text, primary_key=True
 
 models = Table(
     "models", metadata, Column("model", Text, primary_key=True), Column("card", Text, nullable=False)
+)
+
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("decision_id", BigInteger, Identity(), primary_key=True),
+    Column("decided_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+    Column("account", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("live_model", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("labels_until", DateTime(timezone=True)),
+    Column("figures", JSONB),
 )
 
 accounts = Table(

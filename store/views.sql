@@ -7,29 +7,47 @@ SELECT post_id, board, posted_at, author, stage,
        'emotion' = ANY (flags) AS emotion,
        'help_seeking' = ANY (flags) AS help_seeking,
        flags, in_sample, inclusion_probability, model, removed
-FROM mhl_store.posts;
+FROM mhl_store.posts
+WHERE stage <> 'imported';
 
 CREATE OR REPLACE VIEW public.findings AS
 SELECT post_id, aspect, flag, score, model
-FROM mhl_store.findings;
+FROM mhl_store.findings JOIN mhl_store.posts USING (post_id, model)
+WHERE stage <> 'imported';
 
-CREATE OR REPLACE VIEW public.evidence AS
+CREATE OR REPLACE VIEW mhl_store.passages AS
 SELECT post_id, aspect, rank, field, start_offset, end_offset,
        substr(CASE field WHEN 'title' THEN title ELSE content END, start_offset + 1, end_offset - start_offset)
            AS passage,
        model
 FROM mhl_store.evidence JOIN mhl_store.texts USING (post_id);
 
+CREATE OR REPLACE VIEW public.evidence AS
+SELECT v.*
+FROM mhl_store.passages v JOIN mhl_store.posts USING (post_id, model)
+WHERE stage <> 'imported';
+
+CREATE OR REPLACE VIEW public.all_findings AS
+SELECT post_id, model, aspect, flag, score,
+       (SELECT string_agg(passage, E'\n' ORDER BY rank) FROM mhl_store.passages v
+        WHERE (v.post_id, v.model, v.aspect) = (f.post_id, f.model, f.aspect)) AS evidence
+FROM mhl_store.findings f;
+
+CREATE OR REPLACE VIEW public.imported_posts AS
+SELECT post_id, board, posted_at, author, title, content, flags, model, removed
+FROM mhl_store.posts LEFT JOIN mhl_store.texts USING (post_id)
+WHERE stage = 'imported';
+
 -- Outer joins on whole keys, and subqueries: the planner skips those whose columns a query does not use.
 CREATE OR REPLACE VIEW public.audit_sample AS
 SELECT p.post_id, p.board, p.posted_at, p.author, t.title, t.content, p.stage, p.inclusion_probability,
        d.flag AS disorder, e.flag AS emotion, h.flag AS help_seeking,
        d.score AS disorder_score, e.score AS emotion_score, h.score AS help_seeking_score,
-       (SELECT string_agg(passage, E'\n' ORDER BY rank) FROM public.evidence v
+       (SELECT string_agg(passage, E'\n' ORDER BY rank) FROM mhl_store.passages v
         WHERE (v.post_id, v.model, v.aspect) = (p.post_id, p.model, 'disorder')) AS disorder_evidence,
-       (SELECT string_agg(passage, E'\n' ORDER BY rank) FROM public.evidence v
+       (SELECT string_agg(passage, E'\n' ORDER BY rank) FROM mhl_store.passages v
         WHERE (v.post_id, v.model, v.aspect) = (p.post_id, p.model, 'emotion')) AS emotion_evidence,
-       (SELECT string_agg(passage, E'\n' ORDER BY rank) FROM public.evidence v
+       (SELECT string_agg(passage, E'\n' ORDER BY rank) FROM mhl_store.passages v
         WHERE (v.post_id, v.model, v.aspect) = (p.post_id, p.model, 'help_seeking')) AS help_seeking_evidence,
        p.model
 FROM mhl_store.posts p
@@ -65,7 +83,9 @@ GROUP BY board, day, aspect, model;
 CREATE OR REPLACE VIEW mhl_store.missing_posts AS
 SELECT board, article_id, reason, set_aside_at
 FROM mhl_store.set_aside s
-WHERE NOT EXISTS (SELECT FROM mhl_store.posts p WHERE (p.board, p.article_id) = (s.board, s.article_id));
+WHERE NOT EXISTS (
+    SELECT FROM mhl_store.posts p WHERE (p.board, p.article_id) = (s.board, s.article_id) AND stage <> 'imported'
+);
 
 -- Without the reasons, which may name the article.
 CREATE OR REPLACE VIEW public.set_aside_posts AS

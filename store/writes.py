@@ -32,7 +32,7 @@ INSERT_POSTS = """
     FROM unnest(%b::text[], %b::text[], %b::text[], %b::timestamptz[], %b::text[], %b::text[], %b::text[],
                 %b::boolean[], %b::float8[], %b::float8[])
         AS batch (board, article_id, author, posted_at, model, stage, flags, in_sample, probability, draw)
-    ON CONFLICT (board, article_id) DO NOTHING
+    ON CONFLICT (board, article_id, (stage = 'imported')) DO NOTHING
     RETURNING post_id, board, article_id
 """
 INSERT_TEXTS = """
@@ -75,7 +75,7 @@ def save_verdicts(engine: Engine, verdicts: Iterable[Verdict], *, audit_rate: fl
     sound: dict[tuple[str, str], Verdict] = {}
     refused = []
     for verdict in verdicts:
-        if fault := _find_fault(verdict):
+        if fault := find_fault(verdict):
             refused.append(SetAside(verdict.post.board, verdict.post.id, f"It cannot be stored: {fault}."))
         else:
             sound.setdefault((verdict.post.board, verdict.post.id), verdict)
@@ -84,7 +84,7 @@ def save_verdicts(engine: Engine, verdicts: Iterable[Verdict], *, audit_rate: fl
     return refused
 
 
-def _find_fault(verdict: Verdict) -> str | None:
+def find_fault(verdict: Verdict) -> str | None:
     post = verdict.post
     names = (post.board, post.id, post.author, verdict.model, *verdict.findings)
     if not post.id or any(len(name) > MAX_NAME_CHARACTERS or not name.isprintable() for name in names):
@@ -114,7 +114,7 @@ def _save_or_halve(engine: Engine, verdicts: list[Verdict], audit_rate: float) -
     return []
 
 
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     """Replace what PostgreSQL cannot hold, character for character, so that offsets stay right."""
     return UNSTORABLE.sub("\ufffd", text)
 
@@ -136,24 +136,31 @@ def _insert(connection: Connection, verdicts: list[Verdict], audit_rate: float) 
     new = _send(connection, INSERT_POSTS, posts)
 
     texts: list[tuple[object, ...]] = []
-    findings: list[tuple[object, ...]] = []
-    evidence: list[tuple[object, ...]] = []
+    judged = []
     for post_id, board, article_id in new:
         verdict, in_sample = batch[str(board), str(article_id)]
         if in_sample:
-            texts.append((post_id, _storable(verdict.post.title), _storable(verdict.post.content)))
-        elif verdict.stage == "prefilter":
-            continue
+            texts.append((post_id, storable(verdict.post.title), storable(verdict.post.content)))
+        if in_sample or verdict.stage != "prefilter":
+            judged.append((post_id, verdict))
+    _send(connection, INSERT_TEXTS, texts)
+    insert_findings(connection, judged)
+    _send(connection, ADD_TO_TALLIES, [(post_id,) for post_id, _, _ in new])
+
+
+def insert_findings(connection: Connection, verdicts: Iterable[tuple[object, Verdict]]) -> None:
+    """Add each verdict's findings and evidence to the post with that number."""
+    findings: list[tuple[object, ...]] = []
+    evidence: list[tuple[object, ...]] = []
+    for post_id, verdict in verdicts:
         for aspect, finding in verdict.findings.items():
             key = post_id, verdict.model, aspect
             # Rounded to what a `real` holds, which refuses a score too close to zero.
             findings.append((*key, bool(finding.flag), round(float(finding.score), 7)))
             for rank, passage in enumerate(finding.evidence, 1):
                 evidence.append((*key, rank, passage.field, int(passage.start), int(passage.end)))
-    _send(connection, INSERT_TEXTS, texts)
     _send(connection, INSERT_FINDINGS, findings)
     _send(connection, INSERT_EVIDENCE, evidence)
-    _send(connection, ADD_TO_TALLIES, [(post_id,) for post_id, _, _ in new])
 
 
 def _send(
@@ -169,7 +176,7 @@ def _send(
 def save_set_aside(engine: Engine, items: Iterable[SetAside]) -> None:
     """Record posts that could not be processed, with the latest reason for each."""
     reasons = {
-        (_storable(item.board[:MAX_NAME_CHARACTERS]), _storable(item.id[:MAX_NAME_CHARACTERS])): item.reason
+        (storable(item.board[:MAX_NAME_CHARACTERS]), storable(item.id[:MAX_NAME_CHARACTERS])): item.reason
         for item in items
     }
     if not reasons:
@@ -181,7 +188,7 @@ def save_set_aside(engine: Engine, items: Iterable[SetAside]) -> None:
     with transaction(engine) as connection:
         barred = removal.find_barred(connection, [(board, article_id, "") for board, article_id in reasons])
         rows = [
-            {"board": board, "article_id": article_id, "reason": _storable(reasons[board, article_id])}
+            {"board": board, "article_id": article_id, "reason": storable(reasons[board, article_id])}
             for board, article_id in sorted(reasons.keys() - barred)
         ]
         if rows:
@@ -196,7 +203,7 @@ def save_progress(engine: Engine, harvest: Harvest) -> None:
     save_set_aside(engine, harvest.set_aside)
     values: dict[str, object]
     if harvest.error is not None:
-        values = {"error": _storable(harvest.error), "failed_at": func.now()}
+        values = {"error": storable(harvest.error), "failed_at": func.now()}
     else:
         values = {"error": None, "succeeded_at": func.now()}
         if harvest.position is not None:

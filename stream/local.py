@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +14,7 @@ from corpus.posts import Harvest, SetAside
 from store import writes
 from store.connection import StoreUnavailableError
 from stream.sharing import BoardLocks
-from stream.stages import Detection, Screening, judge_candidates, screen_posts, wait_out_outage
+from stream.stages import Stages, wait_out_outage
 
 
 def counted_as_a_crawler(harvests: Iterable[Harvest], locks: BoardLocks) -> Iterator[Harvest]:
@@ -43,8 +43,7 @@ class Step:
 
 def process(
     harvests: Iterable[Harvest],
-    screen: Screening,
-    cascade: Detection,
+    stages: Callable[[], Stages],
     engine: Engine,
     *,
     audit_rate: float,
@@ -56,16 +55,14 @@ def process(
         StoreUnavailableError: `stop` was set during an outage. The next run takes that harvest again.
     """
     for harvest in harvests:
-        candidates, unscreened = screen_posts(screen, harvest.posts)
-        verdicts, unjudged = judge_candidates(cascade, candidates)
-        failed = unscreened + unjudged
+        verdicts, failed = stages().judge(harvest.posts)
         refused = wait_out_outage(partial(_save, engine, harvest, verdicts, failed, audit_rate), stop)
         refused_ids = {item.id for item in refused}
-        stages = [verdict.stage for verdict in verdicts if verdict.post.id not in refused_ids]
+        ends = [verdict.stage for verdict in verdicts if verdict.post.id not in refused_ids]
         yield Step(
             board=harvest.board,
-            posts=len(stages),
-            flagged=stages.count("flagged"),
+            posts=len(ends),
+            flagged=ends.count("flagged"),
             set_aside=(*harvest.set_aside, *failed, *refused),
             caught_up=harvest.caught_up,
             error=harvest.error,

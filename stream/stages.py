@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_when_event_set, wait_exponential
@@ -21,6 +22,20 @@ Output = TypeVar("Output")
 
 LONGEST_WAIT_SECONDS = 10
 HARMLESS_POST = Post(id="trial", content="今天天氣很好")
+
+
+@dataclass(frozen=True)
+class Stages:
+    """Both stages of one model. A process asks for them before each batch, since the model may change."""
+
+    model_name: str
+    screen: Screening
+    cascade: Detection
+
+    def judge(self, posts: Sequence[Post]) -> tuple[list[Verdict], list[SetAside]]:
+        candidates, unscreened = screen_posts(self.screen, posts)
+        verdicts, unjudged = judge_candidates(self.cascade, candidates)
+        return verdicts, unscreened + unjudged
 
 
 class BrokenStageError(MhlError):

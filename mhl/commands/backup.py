@@ -11,7 +11,10 @@ from mhl import options
 @options.out
 @options.force
 def command(out: Path, force: bool) -> None:
-    """Write the whole store and the pseudonym key to one private file. The monitor may go on running."""
+    """Write the store, the promoted models and the pseudonym key to one private file.
+
+    The monitor may go on running.
+    """
     from mhl import backups, terminal
     from mhl.outputs import private_file
     from mhl.session import open_store

@@ -1,5 +1,7 @@
 """`mhl detect`."""
 
+from functools import partial
+
 import click
 
 from mhl import model_options
@@ -16,22 +18,19 @@ def command(**flags: object) -> None:
     from mhl.stopping import stop_on_signal
 
     with stop_on_signal() as stop:
-        from detector import folder
-        from detector.cascade import Cascade
-        from detector.screening import Screen
         from mhl import cluster_setup
         from mhl.cards import read_card
+        from mhl.models.following import Following, stages_of
         from mhl.settings import load
         from store import records
         from stream.cluster.detect import Detector
 
         settings = load(**flags)
-        model = folder.load(settings.model)
-        screen = Screen(model, settings.prefilter)
-        cascade = Cascade(model, settings.device, settings.threads)
+        stages = Following(settings, partial(stages_of, settings))
+        model = stages.model
         with (
             cluster_setup.running(settings, stop) as process,
             cluster_setup.database(settings, process) as engine,
         ):
             process.with_database(lambda: records.save_card(engine, model.name, read_card(model)))
-            Detector(process, engine, model.name, screen, cascade, settings.audit_rate).run()
+            Detector(process, engine, stages, settings.audit_rate).run()

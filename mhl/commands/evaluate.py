@@ -22,15 +22,15 @@ def command(files: tuple[Path, ...], as_json: bool, **flags: object) -> None:
     """
     import msgspec
 
-    from detector import folder
     from detector.cascade import Cascade
     from detector.screening import Screen
+    from mhl.models.shelf import load_live
     from mhl.settings import load
     from training.evaluation import as_markdown, evaluate
     from training.labels import read_examples
 
     settings = load(**flags)
-    model = folder.load(settings.model)
+    model = load_live(settings)
     examples = read_examples(files, model.manifest.aspects)
     stages = Screen(model, settings.prefilter), Cascade(model, settings.device, settings.threads)
     figures = evaluate(model.manifest.aspects, examples, *stages)

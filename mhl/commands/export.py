@@ -21,8 +21,8 @@ def command(
     out: Path, board: str, since: date | None, until: date | None, force: bool, **wanted: bool
 ) -> None:
     """Write a row for each post to a .csv, .xlsx, .parquet or .jsonl file, with a codebook beside it."""
-    from detector import folder
     from mhl import formats, terminal
+    from mhl.models.shelf import load_live
     from mhl.outputs import private_file
     from mhl.scopes import checked_scope
     from mhl.session import open_store
@@ -38,7 +38,7 @@ def command(
         open_store() as (settings, engine),
     ):
         request = exports.Request(checked_scope(engine, board, since, until), **wanted)
-        aspects = exports.aspects_of(engine, folder.load(settings.model).aspects)
+        aspects = exports.aspects_of(engine, load_live(settings).aspects)
         columns = exports.columns_of(request, aspects)
         log_export(engine, terminal.operator(), f"mhl export to {str(out)!r} {request.describe()}".strip())
         with exports.reading(engine, request, aspects) as batches:

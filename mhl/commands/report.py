@@ -28,8 +28,8 @@ def command(
     force: bool,
 ) -> None:
     """Write raw and corrected rates by board and period, with plots and methods, to one HTML file."""
-    from detector import folder
     from mhl import terminal
+    from mhl.models.shelf import load_live
     from mhl.outputs import private_file
     from mhl.scopes import checked_scope
     from mhl.session import open_store
@@ -38,7 +38,7 @@ def command(
 
     with private_file(out, force=force) as draft, open_store() as (settings, engine):
         scope = checked_scope(engine, board, since, until)
-        aspects = folder.load(settings.model).manifest.aspects
+        aspects = load_live(settings).manifest.aspects
         log_export(engine, terminal.operator(), f"mhl report to {str(out)!r}")
         draft.write_text(make_report(engine, aspects, scope, period, language), "utf-8")
     click.echo(f"Wrote {out}.")

@@ -28,12 +28,12 @@ def command(files: tuple[Path, ...], jsonl: bool, with_text: bool, **flags: obje
     FILES are saved PTT pages (.html) or JSON Lines with `content` and, if you have them, `id` and `title`.
     A dash is standard input.
     """
-    from detector import folder
     from detector.cascade import Cascade
     from detector.scanning import scan
     from detector.screening import Screen
     from mhl import verdicts
     from mhl.inputs import read_posts
+    from mhl.models.shelf import load_live
     from mhl.settings import load
 
     problems = 0
@@ -45,7 +45,7 @@ def command(files: tuple[Path, ...], jsonl: bool, with_text: bool, **flags: obje
             click.echo(f"Error: {error}", err=True)
 
     settings = load(**flags)
-    model = folder.load(settings.model)
+    model = load_live(settings)
     stages = Screen(model, settings.prefilter), Cascade(model, settings.device, settings.threads)
     batches = scan(read_posts(files, report), *stages)
     if jsonl:

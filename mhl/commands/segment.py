@@ -28,17 +28,15 @@ def command(**flags: object) -> None:
     from mhl.stopping import stop_on_signal
 
     with stop_on_signal() as stop:
-        from detector import folder
-        from detector.screening import Screen
         from mhl import cluster_setup
+        from mhl.models.following import Following, screening_of
         from mhl.settings import load
         from stream.cluster import segment
 
         settings = load(**flags)
-        model = folder.load(settings.model)
-        screen = Screen(model, settings.prefilter)
+        screening = Following(settings, partial(screening_of, settings))
         with cluster_setup.running(settings, stop) as process:
-            segment.run(process, screen, model.name, partial(_leave, stop))
+            segment.run(process, screening, partial(_leave, stop))
 
 
 def _leave(stop: threading.Event, fault: BaseException | None) -> NoReturn:

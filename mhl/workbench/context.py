@@ -24,11 +24,15 @@ class Bench:
     """One server's state. `link` is there only if nobody else can reach it."""
 
     engine: Engine
-    model: Model
+    live: Callable[[], Model]
     sql_timeout: float
     access: Access
     link: OneTimeLink | None
     chance: random.Random = field(default_factory=random.SystemRandom)
+
+    @property
+    def model(self) -> Model:
+        return self.live()
 
 
 def bench() -> Bench:

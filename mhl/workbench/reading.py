@@ -3,11 +3,12 @@
 from flask import Blueprint, render_template
 
 from mhl.cards import read_card
+from mhl.models.reasons import REASONS
 from mhl.options import PERIODS
 from mhl.rates import series
 from mhl.workbench import context
 from mhl.workbench.context import bench
-from store import browsing, counts, health, records
+from store import browsing, counts, decisions, health, records
 
 pages = Blueprint("reading", __name__)
 
@@ -54,5 +55,9 @@ def models() -> str:
     first = used.pop(live.name, None) or records.ModelUse(live.name, read_card(live))
     figures = series.read_figures(engine, live.manifest.aspects)
     return render_template(
-        "models.html", models=[first, *used.values()], figures=figures, aspects=live.aspects
+        "models.html",
+        models=[first, *used.values()],
+        figures=figures,
+        decisions=decisions.read_all(engine),
+        reasons=REASONS,
     )

@@ -16,8 +16,8 @@ from waitress import wasyncore
 from waitress.server import create_server
 
 from corpus.errors import MhlError
-from detector import folder
 from mhl.cards import read_card
+from mhl.models.following import Following
 from mhl.settings import Settings
 from mhl.workbench.access import Access
 from mhl.workbench.app import MAX_REQUEST_BYTES, make_app
@@ -49,7 +49,8 @@ def _listen(host: str, port: int, any_port: bool) -> socket.socket:
 @contextmanager
 def serving(settings: Settings, engine: Engine, *, any_port: bool) -> Iterator[str]:
     """Serve while the context lasts, and give the URL. With `any_port`, a busy port is passed over."""
-    model = folder.load(settings.model)
+    live = Following(settings, lambda model: model)
+    model = live()
     records.save_card(engine, model.name, read_card(model))
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(settings.workbench_host, settings.workbench_port, any_port))
@@ -65,7 +66,7 @@ def serving(settings: Settings, engine: Engine, *, any_port: bool) -> Iterator[s
         link = None
         if not settings.workbench_url:
             link = stack.enter_context(closing(OneTimeLink(settings.home, url)))
-        bench = Bench(engine, model, settings.sql_timeout, Access(engine), link)
+        bench = Bench(engine, live, settings.sql_timeout, Access(engine), link)
         stack.enter_context(_running(make_app(bench, url), listener))
         _announce(url, link)
         yield url

@@ -11,6 +11,7 @@ Detectors also read the dead letters of every stage, to record their posts as se
 import logging
 import math
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ from stream.cluster.messages import CandidateMessage, DeadLetter, Record
 from stream.cluster.process import RETRY_SECONDS, Process
 from stream.cluster.publisher import Publisher
 from stream.cluster.topics import authorised
-from stream.stages import Detection, Screening, judge_candidates, screen_posts
+from stream.stages import Stages, judge_candidates, screen_posts
 
 log = logging.getLogger(__name__)
 
@@ -56,9 +57,7 @@ class Detector:
 
     process: Process
     engine: Engine
-    model_name: str
-    screen: Screening
-    cascade: Detection
+    stages: Callable[[], Stages]
     audit_rate: float
 
     def run(self) -> None:
@@ -108,12 +107,13 @@ class Detector:
         good, dead = messages.decode_all(
             [each for each in records if each.topic != dead_topic], CandidateMessage
         )
+        stages = self.stages()
         with metrics.BATCH_SECONDS.labels("detect").time():
             # Another model's prefilter chose passages and aspects that may not be this one's.
-            others = [message.candidate.post for _, message in good if message.model != self.model_name]
-            candidates, unscreened = screen_posts(self.screen, others)
-            candidates += [message.candidate for _, message in good if message.model == self.model_name]
-            verdicts, unjudged = judge_candidates(self.cascade, candidates)
+            others = [message.candidate.post for _, message in good if message.model != stages.model_name]
+            candidates, unscreened = screen_posts(stages.screen, others)
+            candidates += [message.candidate for _, message in good if message.model == stages.model_name]
+            verdicts, unjudged = judge_candidates(stages.cascade, candidates)
         sources = [(record, message.candidate.post) for record, message in good]
         return _Judged(
             verdicts, sources, dead + messages.letters_for(unscreened + unjudged, sources), set_aside

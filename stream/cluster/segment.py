@@ -135,15 +135,19 @@ def _credentials(cluster: Cluster) -> Any:
 
 
 def run(
-    process: Process, screen: Screening, model_name: str, leave: Callable[[BaseException | None], NoReturn]
+    process: Process,
+    screening: Callable[[], tuple[str, Screening]],
+    leave: Callable[[BaseException | None], NoReturn],
 ) -> NoReturn:
     """Work until stopped or broken, then call `leave` with the fault, if any.
 
+    `screening` gives the model's name and its prefilter for each batch.
     `leave` must end or replace the process at once: Faust's threads cannot be relied on to end.
     """
     cluster = process.cluster
 
     def handle(records: list[Record]) -> None:
+        model_name, screen = screening()
         with metrics.BATCH_SECONDS.labels("segment").time():
             good, dead = messages.decode_all(records, PostMessage)
             candidates, failed = screen_posts(screen, [message.post for _, message in good])

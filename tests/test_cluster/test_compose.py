@@ -33,17 +33,17 @@ def compose():
     pytest.skip("Docker Compose is not installed")
 
 
-def configure(compose, folder, **variables):
+def configure(compose, folder, profile="gpu", **variables):
     """What Compose makes of the file, for a user who copied .env.example and added these lines."""
     shutil.copy(ROOT / "docker-compose.yml", folder)
     lines = "".join(f"{name}='{value}'\n" for name, value in variables.items())
     (folder / ".env").write_text((ROOT / ".env.example").read_text() + lines)
-    command = [*compose, "--profile", "gpu", "config", "--format", "json"]
+    command = [*compose, "--profile", profile, "config", "--format", "json"]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
-def services(compose, folder, **variables):
-    done = configure(compose, folder, **variables)
+def services(compose, folder, profile="gpu", **variables):
+    done = configure(compose, folder, profile, **variables)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)["services"]
 
@@ -69,6 +69,13 @@ def test_every_service_is_private_checked_and_restarted(compose, tmp_path):
     flags = dict(word.split("=") for word in found["postgres"]["command"] if "=" in word)
     assert flags.items() <= SERVER_SETTINGS.items()
     assert "log_min_error_statement" in flags
+
+
+def test_retraining_is_behind_a_profile_and_shares_the_workers_home(compose, tmp_path):
+    found = services(compose, tmp_path, "retrain", POSTGRES_PASSWORD="secret")
+    assert found["retrain"]["command"] == ["retrain", "--every", "7d"]
+    assert found["retrain"]["build"]["args"] == {"EXTRAS": "train"}
+    assert found["retrain"]["volumes"] == found["segment"]["volumes"] == found["detect"]["volumes"]
 
 
 def test_the_image_has_every_package_and_does_not_run_as_root():

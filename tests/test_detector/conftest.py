@@ -21,7 +21,11 @@ CUES = "鬱哭診"
 
 @pytest.fixture(scope="session", params=["windows", "segments"])
 def toy_model(request, tmp_path_factory):
-    """A model of each kind, trained in a second and loaded from its folder. Its prefilter knows the cues."""
+    return make_toy_model(request.param, tmp_path_factory.mktemp(request.param))
+
+
+def make_toy_model(reads, path):
+    """A model of one kind, trained in a second and loaded from its folder. Its prefilter knows the cues."""
     torch.manual_seed(0)
     random = np.random.default_rng(0)
     vocabulary = Vocabulary([" \n\r", "", "", "", "", *FILLER, *CUES, "憂", "回"])
@@ -33,17 +37,16 @@ def toy_model(request, tmp_path_factory):
         tokens = vocabulary.encode([Post("", "".join(random.choice(letters, n))) for n in range(1, 25)])
         rows = torch.from_numpy(Windows.whole_texts(tokens).cut(24, 8).rows(tokens))
         logits, wanted = network(rows, padded=True), (rows[..., None] == cue_ids).float()
-        if request.param == "segments":
+        if reads == "segments":
             logits, wanted = logits[:, 0], wanted.amax(dim=1)
         torch.nn.functional.binary_cross_entropy_with_logits(logits, wanted).backward()
 
-    path = tmp_path_factory.mktemp(request.param)
     weights = np.zeros(2**HASH_BITS, np.float16)
     weights[buckets(vocabulary.encode([Post("", CUES)]))[0]] = 1
     keywords = [("憂鬱",), ("哭",), ("回診",)]
     manifest = folder.Manifest(
         name="toy",
-        reads=request.param,
+        reads=reads,
         segment_length=4,
         shape=shape,
         aspects=tuple(msgspec.structs.replace(a, keywords=k) for a, k in zip(ASPECTS, keywords, strict=True)),

@@ -10,7 +10,7 @@ from store.connection import StoreError, StoreUnavailableError
 from store.writes import load_positions
 from stream import local
 from stream.sharing import BoardLocks, SharedSite
-from stream.stages import BrokenStageError, wait_out_outage
+from stream.stages import BrokenStageError, Stages, wait_out_outage
 from tests.test_store.helpers import execute, rows, wait_until
 
 
@@ -29,7 +29,8 @@ def cascade(candidates):
 def run(engine, contents, cascade=cascade):
     posts = tuple(Post(str(number), content, board="prozac") for number, content in enumerate(contents))
     harvests = [Harvest("prozac", posts, position="1")]
-    return list(local.process(harvests, screen, cascade, engine, audit_rate=1, stop=threading.Event()))
+    stages = Stages("tiny", screen, cascade)
+    return list(local.process(harvests, lambda: stages, engine, audit_rate=1, stop=threading.Event()))
 
 
 def test_a_post_that_makes_a_stage_raise_is_set_aside_alone_without_its_text(engine):

@@ -2,7 +2,7 @@
 
 import re
 import socket
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import timedelta
 
 import pytest
@@ -12,19 +12,22 @@ from click.testing import CliRunner
 from corpus.findings import Finding
 from detector import folder
 from mhl.cli import cli
+from mhl.models.reasons import REASONS
 from mhl.settings import load
 from mhl.workbench import access, querying
 from mhl.workbench.app import make_app
 from mhl.workbench.context import Bench
 from mhl.workbench.links import OneTimeLink
 from mhl.workbench.server import AddressError, serving
-from store import browsing, records
+from store import browsing, decisions, records
+from store.connection import transaction
 from store.labels import AUDIT
 from store.tasks import Desk
 from store.writes import save_verdicts
 from tests.test_research.helpers import HELP, answers, label_truly, next_task, post
 from tests.test_store.helpers import NOON, ask, execute
 from tests.test_workbench.browser import PAGES
+from training.comparison import AspectFigures, Comparison
 
 PASSWORD = "a long enough one"
 
@@ -32,7 +35,7 @@ PASSWORD = "a long enough one"
 @pytest.fixture
 def app(engine, tmp_path):
     link = OneTimeLink(tmp_path, "http://localhost")
-    return make_app(Bench(engine, folder.load(), 20, access.Access(engine), link), "http://localhost")
+    return make_app(Bench(engine, folder.load, 20, access.Access(engine), link), "http://localhost")
 
 
 def soup(response):
@@ -239,6 +242,19 @@ def test_a_card_is_shown_without_its_html_or_pictures(client, engine):
     assert folder.load().name in live.h2.text
     assert old.select(".prose td")
     assert not old.select("script, img, [style], [href^=javascript]")
+
+
+def test_each_decision_on_a_model_is_shown_in_both_languages(client, engine):
+    found = Comparison([AspectFigures("disorder", 80, 30, 0.75, 0.625, counts=True)], 0.1, 180, 150, 140)
+    with transaction(engine) as connection:
+        for reason in REASONS:
+            figures = asdict(found) | {"learnt_from": 200} if reason == found.reason else None
+            decisions.save(connection, decisions.Decision("amy", "<b>new</b>", "old", reason, None, figures))
+    english, chinese = (
+        soup(client.get(f"/models?lang={code}")).select_one("#decisions").text for code in ("en", "zh")
+    )
+    assert all(reason.english in english and reason.chinese in chinese for reason in REASONS.values())
+    assert all(figure in chinese for figure in ("<b>new</b>", "0.750", "0.625", "140", "10%"))
 
 
 def test_a_fault_in_the_database_is_a_page_and_no_log(client, engine, caplog):

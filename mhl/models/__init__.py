@@ -1,0 +1,1 @@
+"""Which model is live, and retraining it."""

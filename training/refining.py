@@ -1,0 +1,207 @@
+"""Fine-tuning a served model on a lab's labels, while holding it to its own answers everywhere else."""
+
+import copy
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from corpus.posts import Post
+from detector import prefilter
+from detector.cascade import reached
+from detector.folder import Calibration, Model
+from detector.network import Network
+from detector.torch_runtime import load_network
+from detector.vocabulary import Floats, Integers, Tokens
+from detector.windows import Windows
+from training.calibration import calibrate
+from training.contrast import read_pairs
+from training.excerpts import Excerpts
+from training.export import write_folder
+from training.labels import Example, truth
+from training.loop import best_device, mixed_precision, steps
+from training.recipes import Recipe
+from training.scoring import post_logits, token_logits
+from training.teacher import label_tokens
+
+SEED = 0
+EPOCHS, FEWEST_STEPS, BATCH_POSTS = 3, 60, 8
+RATE_BY_WIDTH = 0.025
+"""Divided by the network's width, since a wider one moves further at the same rate."""
+ANCHOR_TOKENS = 1024
+ANCHOR_WEIGHT = 0.25
+FEWEST_TO_CALIBRATE = 20
+"""Of each class, for an aspect."""
+PHRASE_RADIUS = 4
+PREFILTER_MARGIN = 0.5
+IMPOSSIBLE = -1e4
+
+
+@dataclass(frozen=True)
+class Material:
+    """What a model is refined on. `unlabelled` has none of the labelled posts."""
+
+    labelled: Sequence[Example]
+    calibration: Sequence[Example] = ()
+    unlabelled: Sequence[Post] = ()
+
+
+@dataclass(frozen=True)
+class _Lessons:
+    """The labelled posts, in the windows in which they are served."""
+
+    tokens: Tokens
+    windows: Windows
+    answers: Floats
+    """By post and aspect, NaN if unknown."""
+    decisive: NDArray[np.bool_]
+    """By token and aspect, where the answer may come from: the evidence, or without any the whole post."""
+
+    @classmethod
+    def of(cls, model: Model, examples: Sequence[Example]) -> "_Lessons":
+        labels = label_tokens(examples, model.vocabulary, Recipe().borderline_doubt)
+        tokens, shape = labels.tokens, model.manifest.shape
+        posts = tokens.posts()
+        answers = np.full((len(examples), len(model.aspects)), np.nan, np.float32)
+        answers[posts] = labels.answers
+        has_evidence = post_logits(labels.evidence, tokens) > 0
+        decisive = ~np.isnan(labels.answers) & ((labels.evidence > 0) | ~has_evidence[posts])
+        return cls(tokens, Windows.whole_texts(tokens).cut(shape.window, shape.overlap), answers, decisive)
+
+    def peaks(self, logits: Floats, post: int) -> Integers:
+        """For each aspect of a post, its highest decisive token."""
+        first, end = self.tokens.bounds[[2 * post, 2 * post + 2]]
+        return np.asarray(first + np.where(self.decisive[first:end], logits[first:end], -np.inf).argmax(0))
+
+    def windows_at(self, places: Integers, overlap: int) -> Integers:
+        """The window that answers for each of these tokens."""
+        windows = self.windows
+        is_cut = windows.starts > self.tokens.bounds[windows.texts]
+        return np.searchsorted(windows.starts + is_cut * (overlap // 2), places, side="right") - 1
+
+
+def refine(live: Model, material: Material, name: str, out: Path) -> None:
+    """Write a model folder, all but its card."""
+    torch.manual_seed(SEED)
+    network = load_network(live).to(best_device())
+    lessons = _Lessons.of(live, material.labelled)
+    _fit(network, live, lessons, _anchors(live, material.unlabelled))
+    calibrations = _recalibrate(network, live, material.calibration)
+    manifest = msgspec.structs.replace(live.manifest, name=name, calibrations=calibrations)
+    weights = _widen_prefilter(live, lessons, token_logits(network, lessons.tokens))
+    write_folder(out, manifest, network, live.vocabulary, weights)
+
+
+def _anchors(live: Model, stored: Sequence[Post]) -> Excerpts:
+    """The contrast pairs weigh as much as all stored text, which may be about anything, or be missing."""
+    written = [each.post for pair in read_pairs() if not pair.held_out for each in (pair.yes, pair.no)]
+    tokens = live.vocabulary.encode([*written, *stored])
+    is_written = tokens.posts() < len(written)
+    weights = (1 / np.where(is_written, is_written.sum(), (~is_written).sum())).astype(np.float32)
+    return Excerpts(tokens, weights, live.manifest.shape.window, best_device(), SEED)
+
+
+def _fit(network: Network, live: Model, lessons: _Lessons, anchors: Excerpts) -> None:
+    old = copy.deepcopy(network).eval().requires_grad_(False)
+    random, overlap = np.random.default_rng(SEED), network.shape.overlap
+    taught = np.flatnonzero(~np.isnan(lessons.answers).all(axis=1))
+    count = max(FEWEST_STEPS, math.ceil(EPOCHS * len(taught) / BATCH_POSTS))
+    order = np.concatenate(
+        [random.permutation(taught) for _ in range(count * BATCH_POSTS // len(taught) + 1)]
+    )
+    old_logits = token_logits(old, lessons.tokens)
+    # Learning through the calibration keeps it about right when there are too few labels to fit it again.
+    curves = [(each.slope, each.intercept) for each in live.manifest.calibrations]
+    slopes, intercepts = torch.tensor(curves, device=best_device()).T
+
+    def read(reader: Network, rows: Tensor) -> Tensor:
+        with mixed_precision():
+            logits: Tensor = reader(rows, padded=True)
+        return logits.float() * slopes + intercepts
+
+    groups = [{"params": network.parameters(), "lr": RATE_BY_WIDTH / network.shape.width}]
+    for step in steps(network, groups, count, "Refining"):
+        posts = np.unique(order[step * BATCH_POSTS : (step + 1) * BATCH_POSTS])
+        windows = _telling_windows(lessons, old_logits, posts, overlap, random)
+        cores = windows.cores(lessons.tokens, overlap)[..., None]
+        arrays = (
+            windows.rows(lessons.tokens),
+            cores & lessons.decisive[windows.token_indexes()],
+            cores & np.isnan(lessons.answers[windows.texts // 2])[:, None],
+            windows.texts // 2 == posts[:, None],
+            lessons.answers[posts],
+        )
+        rows, decisive, unknown, owned, answers = (torch.from_numpy(a).to(best_device()) for a in arrays)
+        logits = read(network, rows)
+        # A post is as positive as its highest token, which is all that a label without evidence says.
+        by_window = logits.masked_fill(~decisive, IMPOSSIBLE).amax(dim=1)
+        by_post = torch.where(owned[..., None], by_window, IMPOSSIBLE).amax(dim=1)
+        known = (~answers.isnan() & (by_post > IMPOSSIBLE)).float()
+        loss = functional.binary_cross_entropy_with_logits(by_post, answers.nan_to_num(), known)
+        if unknown.any():
+            loss = loss + _drift(logits, read(old, rows), unknown)
+        excerpts = anchors.draw(ANCHOR_TOKENS, splices=1)
+        logits = read(network, excerpts)
+        (loss + _drift(logits, read(old, excerpts), torch.ones_like(logits, dtype=torch.bool))).backward()
+
+
+def _telling_windows(
+    lessons: _Lessons, logits: Floats, posts: Integers, overlap: int, random: np.random.Generator
+) -> Windows:
+    """Where the live model scores each post highest, and one more window, for what it has never noticed."""
+    places = []
+    for post in posts.tolist():
+        peaks = lessons.peaks(logits, post)[~np.isnan(lessons.answers[post])]
+        places += [*peaks, random.integers(*lessons.tokens.bounds[[2 * post, 2 * post + 2]])]
+    return lessons.windows[np.unique(lessons.windows_at(np.array(places), overlap))]
+
+
+def _drift(logits: Tensor, old: Tensor, held: Tensor) -> Tensor:
+    """How far the held logits have moved: all of them, and each row's highest, which is what is served."""
+    peaks = [each.masked_fill(~held, IMPOSSIBLE).amax(dim=1) for each in (logits, old)]
+    by_token = functional.smooth_l1_loss(logits * held, old * held)
+    return ANCHOR_WEIGHT * (by_token + functional.smooth_l1_loss(peaks[0], peaks[1]))
+
+
+def _recalibrate(network: Network, live: Model, examples: Sequence[Example]) -> tuple[Calibration, ...]:
+    aspects, before = live.manifest.aspects, live.manifest.calibrations
+    if len(examples) < 2 * FEWEST_TO_CALIBRATE:
+        return before
+    tokens, answers = live.vocabulary.encode([example.post for example in examples]), truth(examples)
+    fitted = calibrate(aspects, post_logits(token_logits(network, tokens), tokens), answers)
+    asked = reached(aspects, answers == 1)
+    fewest = np.minimum((asked & (answers == 1)).sum(axis=0), (asked & (answers == 0)).sum(axis=0))
+    return tuple(
+        new if count >= FEWEST_TO_CALIBRATE and new != Calibration() else old
+        for new, old, count in zip(fitted, before, fewest, strict=True)
+    )
+
+
+def _widen_prefilter(live: Model, lessons: _Lessons, logits: Floats) -> Floats:
+    """Raise the weights of the phrases behind labelled yeses that it drops.
+
+    No weight is ever lowered, so whatever passed before still does.
+    """
+    weights, tokens, manifest = live.prefilter_weights.copy(), lessons.tokens, live.manifest
+    buckets = prefilter.buckets(tokens)
+    scores = prefilter.window_scores(weights, tokens, lessons.windows)
+    for post, column in np.argwhere(lessons.answers > 0.5).tolist():
+        peak = lessons.peaks(logits, post)[column]
+        window = lessons.windows_at(peak, manifest.shape.overlap)
+        if scores[window] >= manifest.prefilter_threshold:
+            continue
+        first, last = lessons.windows.starts[window], lessons.windows.ends[window]
+        start = max(first, min(peak - prefilter.PHRASE_TOKENS // 2, last - prefilter.PHRASE_TOKENS))
+        end = min(last, start + prefilter.PHRASE_TOKENS)
+        shortfall = manifest.prefilter_threshold + PREFILTER_MARGIN - weights[buckets[:, start:end]].sum()
+        # The longest runs are the rarest, and let the least everyday text through with them.
+        runs = np.setdiff1d(buckets[-1, max(start, peak - PHRASE_RADIUS) : min(end, peak + PHRASE_RADIUS)], 0)
+        weights[runs] += max(shortfall, 0) / max(len(runs), 1)
+    return weights
