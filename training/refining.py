@@ -27,6 +27,7 @@ from training.excerpts import Excerpts
 from training.export import write_folder
 from training.labels import Example, truth
 from training.loop import best_device, mixed_precision, steps
+from training.prefilter import SMOOTHING_COUNT
 from training.recipes import Recipe
 from training.scoring import post_logits, token_logits
 from training.teacher import label_tokens
@@ -92,20 +93,20 @@ def refine(live: Model, material: Material, name: str, out: Path) -> None:
     torch.manual_seed(SEED)
     network = load_network(live).to(best_device())
     lessons = _Lessons.of(live, material.labelled)
-    _fit(network, live, lessons, _anchors(live, material.unlabelled))
+    written = [each.post for pair in read_pairs() if not pair.held_out for each in (pair.yes, pair.no)]
+    other_text = live.vocabulary.encode([*written, *material.unlabelled])
+    _fit(network, live, lessons, _anchors(other_text, len(written), network.shape.window))
     calibrations = _recalibrate(network, live, material.calibration)
     manifest = msgspec.structs.replace(live.manifest, name=name, calibrations=calibrations)
-    weights = _widen_prefilter(live, lessons, token_logits(network, lessons.tokens))
+    weights = _widen_prefilter(live, lessons, token_logits(network, lessons.tokens), other_text)
     write_folder(out, manifest, network, live.vocabulary, weights)
 
 
-def _anchors(live: Model, stored: Sequence[Post]) -> Excerpts:
-    """The contrast pairs weigh as much as all stored text, which may be about anything, or be missing."""
-    written = [each.post for pair in read_pairs() if not pair.held_out for each in (pair.yes, pair.no)]
-    tokens = live.vocabulary.encode([*written, *stored])
-    is_written = tokens.posts() < len(written)
+def _anchors(tokens: Tokens, written: int, window: int) -> Excerpts:
+    """The written posts come first, and weigh as much as all stored ones, which may be about anything."""
+    is_written = tokens.posts() < written
     weights = (1 / np.where(is_written, is_written.sum(), (~is_written).sum())).astype(np.float32)
-    return Excerpts(tokens, weights, live.manifest.shape.window, best_device(), SEED)
+    return Excerpts(tokens, weights, window, best_device(), SEED)
 
 
 def _fit(network: Network, live: Model, lessons: _Lessons, anchors: Excerpts) -> None:
@@ -116,7 +117,6 @@ def _fit(network: Network, live: Model, lessons: _Lessons, anchors: Excerpts) ->
     order = np.concatenate(
         [random.permutation(taught) for _ in range(count * BATCH_POSTS // len(taught) + 1)]
     )
-    old_logits = token_logits(old, lessons.tokens)
     # Learning through the calibration keeps it about right when there are too few labels to fit it again.
     curves = [(each.slope, each.intercept) for each in live.manifest.calibrations]
     slopes, intercepts = torch.tensor(curves, device=best_device()).T
@@ -128,8 +128,10 @@ def _fit(network: Network, live: Model, lessons: _Lessons, anchors: Excerpts) ->
 
     groups = [{"params": network.parameters(), "lr": RATE_BY_WIDTH / network.shape.width}]
     for step in steps(network, groups, count, "Refining"):
+        if step % math.ceil(count / EPOCHS) == 0:
+            scores = token_logits(network, lessons.tokens)
         posts = np.unique(order[step * BATCH_POSTS : (step + 1) * BATCH_POSTS])
-        windows = _telling_windows(lessons, old_logits, posts, overlap, random)
+        windows = _telling_windows(lessons, scores, posts, overlap, random)
         cores = windows.cores(lessons.tokens, overlap)[..., None]
         arrays = (
             windows.rows(lessons.tokens),
@@ -141,8 +143,8 @@ def _fit(network: Network, live: Model, lessons: _Lessons, anchors: Excerpts) ->
         rows, decisive, unknown, owned, answers = (torch.from_numpy(a).to(best_device()) for a in arrays)
         logits = read(network, rows)
         # A post is as positive as its highest token, which is all that a label without evidence says.
-        by_window = logits.masked_fill(~decisive, IMPOSSIBLE).amax(dim=1)
-        by_post = torch.where(owned[..., None], by_window, IMPOSSIBLE).amax(dim=1)
+        by_window = _highest(logits.masked_fill(~decisive, IMPOSSIBLE))
+        by_post = _highest(torch.where(owned[..., None], by_window, IMPOSSIBLE))
         known = (~answers.isnan() & (by_post > IMPOSSIBLE)).float()
         loss = functional.binary_cross_entropy_with_logits(by_post, answers.nan_to_num(), known)
         if unknown.any():
@@ -155,12 +157,18 @@ def _fit(network: Network, live: Model, lessons: _Lessons, anchors: Excerpts) ->
 def _telling_windows(
     lessons: _Lessons, logits: Floats, posts: Integers, overlap: int, random: np.random.Generator
 ) -> Windows:
-    """Where the live model scores each post highest, and one more window, for what it has never noticed."""
+    """Where each post scores highest, and one more window, for what the network has not yet noticed."""
     places = []
     for post in posts.tolist():
         peaks = lessons.peaks(logits, post)[~np.isnan(lessons.answers[post])]
         places += [*peaks, random.integers(*lessons.tokens.bounds[[2 * post, 2 * post + 2]])]
     return lessons.windows[np.unique(lessons.windows_at(np.array(places), overlap))]
+
+
+def _highest(logits: Tensor) -> Tensor:
+    """The maximum of each row, with a gradient that rivals share: it may not be at the right words."""
+    soft = logits.logsumexp(dim=1)
+    return logits.amax(dim=1).detach() + (soft - soft.detach())
 
 
 def _drift(logits: Tensor, old: Tensor, held: Tensor) -> Tensor:
@@ -184,24 +192,32 @@ def _recalibrate(network: Network, live: Model, examples: Sequence[Example]) -> 
     )
 
 
-def _widen_prefilter(live: Model, lessons: _Lessons, logits: Floats) -> Floats:
+def _widen_prefilter(live: Model, lessons: _Lessons, logits: Floats, other_text: Tokens) -> Floats:
     """Raise the weights of the phrases behind labelled yeses that it drops.
 
     No weight is ever lowered, so whatever passed before still does.
     """
-    weights, tokens, manifest = live.prefilter_weights.copy(), lessons.tokens, live.manifest
-    buckets = prefilter.buckets(tokens)
-    scores = prefilter.window_scores(weights, tokens, lessons.windows)
-    for post, column in np.argwhere(lessons.answers > 0.5).tolist():
-        peak = lessons.peaks(logits, post)[column]
-        window = lessons.windows_at(peak, manifest.shape.overlap)
-        if scores[window] >= manifest.prefilter_threshold:
-            continue
-        first, last = lessons.windows.starts[window], lessons.windows.ends[window]
+    weights, manifest, windows = live.prefilter_weights.copy(), live.manifest, lessons.windows
+    buckets = prefilter.buckets(lessons.tokens)
+    yeses = np.argwhere(lessons.answers > 0.5).tolist()
+    peaks = np.unique(np.array([lessons.peaks(logits, post)[column] for post, column in yeses], np.int64))
+    phrases = []
+    for peak, window in zip(peaks, lessons.windows_at(peaks, manifest.shape.overlap), strict=True):
+        first, last = windows.starts[window], windows.ends[window]
         start = max(first, min(peak - prefilter.PHRASE_TOKENS // 2, last - prefilter.PHRASE_TOKENS))
         end = min(last, start + prefilter.PHRASE_TOKENS)
-        shortfall = manifest.prefilter_threshold + PREFILTER_MARGIN - weights[buckets[:, start:end]].sum()
-        # The longest runs are the rarest, and let the least everyday text through with them.
-        runs = np.setdiff1d(buckets[-1, max(start, peak - PHRASE_RADIUS) : min(end, peak + PHRASE_RADIUS)], 0)
-        weights[runs] += max(shortfall, 0) / max(len(runs), 1)
+        near = buckets[:, max(start, peak - PHRASE_RADIUS) : min(end, peak + PHRASE_RADIUS)]
+        phrases.append((window, buckets[:, start:end], np.setdiff1d(near, 0)))
+
+    # Runs of characters that are seldom seen away from a yes take most, to let little everyday text through.
+    everywhere = np.append(buckets, prefilter.buckets(other_text))
+    at_yeses = np.zeros(len(weights))
+    for _, _, runs in phrases:
+        at_yeses[runs] += 1
+    merits = (at_yeses / (np.bincount(everywhere, minlength=len(weights)) + SMOOTHING_COUNT)) ** 2
+    is_dropped = prefilter.window_scores(weights, lessons.tokens, windows) < manifest.prefilter_threshold
+    for window, phrase, runs in phrases:
+        shortfall = manifest.prefilter_threshold + PREFILTER_MARGIN - weights[phrase].sum()
+        if is_dropped[window] and shortfall > 0:
+            weights[runs] += shortfall * merits[runs] / merits[runs].sum()
     return weights

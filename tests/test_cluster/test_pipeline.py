@@ -9,10 +9,12 @@ import pytest
 
 from corpus.findings import Candidate
 from corpus.posts import MAX_POST_CHARACTERS
+from detector import folder
 from stream.cluster import topics
 from stream.cluster.messages import MAX_MESSAGE_BYTES, Record, candidate_record
 from tests.fake_ptt import FakePtt
 from tests.test_cluster.posts import DISTRESS, LUNCH, assert_no_text, post
+from tests.test_retraining.helpers import renamed
 
 pytestmark = pytest.mark.kafka
 
@@ -134,6 +136,17 @@ def test_a_candidate_of_another_model_is_screened_again(rig):
     rig.start("detect")
     rig.send(candidate_record(rig.cluster.candidates, Candidate(post(1)), "another-model"))
     assert rig.wait_until(lambda: rig.query("SELECT stage FROM mhl_store.posts")) == [("flagged",)]
+
+
+def test_running_workers_take_up_a_promoted_model(rig, tmp_path):
+    workers = rig.start("segment"), rig.start("detect")
+    rig.publish([post(1)])
+    rig.wait_until(lambda: rig.count() == 1)
+    rig.run("models", "promote", str(renamed(folder.load(), "second", tmp_path)))
+    rig.publish([post(2)])
+    rig.wait_until(lambda: rig.count() == 2)
+    assert rig.query("SELECT model FROM posts ORDER BY post_id") == [(folder.load().name,), ("second",)]
+    rig.wait_for_log("Now using the model second", *workers)
 
 
 def test_messages_that_expired_unread_are_reported(rig):

@@ -1,3 +1,4 @@
+import json
 import random
 import signal
 from dataclasses import replace
@@ -8,6 +9,7 @@ from filelock import FileLock
 
 from corpus.posts import Post
 from detector.folder import Calibration
+from detector.screening import Screen
 from detector.torch_runtime import load_network
 from mhl.models import promotion, retraining
 from mhl.models.following import stages_of
@@ -26,6 +28,12 @@ from training.holding_out import fingerprint, part_of
 from training.labels import Example, Label
 
 
+@pytest.fixture(autouse=True)
+def _quick_learner(monkeypatch):
+    """The toy is far surer of itself than a real model, and would need thousands of labels to move."""
+    monkeypatch.setattr(refining, "RATE_BY_WIDTH", 0.15)
+
+
 def flags(settings, model, content):
     (judged,), _ = stages_of(settings, model).judge([Post("1", content)])
     return {name for name, finding in judged.findings.items() if finding.flag}
@@ -37,7 +45,7 @@ def test_labels_give_a_better_model_that_a_running_monitor_takes_up(settings, en
     assert "no new labels" in run("retrain").stdout
     with ptt.serve() as url, watching("prozac", env=site_env(url)) as monitor:
         wait_until(lambda: rows(engine, "SELECT count(*) FROM posts") == [(3,)])
-        run("import", save(tmp_path / "a.jsonl", labelled(400)))
+        run("import", save(tmp_path / "a.jsonl", labelled(700)))
         assert "Promoted" in run("retrain").stdout
         ptt.add_posts("prozac", 4, body="今天雨我在家看書")
         wait_until(lambda: rows(engine, "SELECT count(*) FROM posts") == [(7,)])
@@ -48,6 +56,7 @@ def test_labels_give_a_better_model_that_a_running_monitor_takes_up(settings, en
 
     assert flags(settings, live, "我在家鬱，哭，診。") == set(live.aspects)
     assert np.all(live.prefilter_weights >= toy_model.prefilter_weights)
+    assert not Screen(live)([Post("1", "今天我在家")])[0].aspects
     assert live.path.stat().st_mode & 0o077 == 0
     run("import", tmp_path / "a.jsonl")
     assert "no new labels" in run("retrain").stdout
@@ -60,7 +69,7 @@ def test_a_worse_candidate_is_turned_down(settings, engine, toy_model, tmp_path)
         row | {"disorder": 1} if part_of(Post("", row["content"])) == "training" else row for row in posts
     ]
     run("import", save(tmp_path / "a.jsonl", careless))
-    assert "Turned down: it is not clearly better" in run("retrain", status=0).stdout
+    assert "Turned down: it is not clearly better" in run("retrain").stdout
     assert load_live(settings).name == toy_model.name
     (disorder, *_) = decisions.read_last_retraining(engine).figures["aspects"]
     assert disorder["candidate_f1"] <= disorder["live_f1"] == 1
@@ -77,11 +86,11 @@ def test_a_worse_candidate_is_turned_down(settings, engine, toy_model, tmp_path)
     assert load_live(settings).path.name == candidate.name
 
 
-def test_labels_without_evidence_teach_too(settings, toy_model, tmp_path):
-    run("import", save(tmp_path / "a.jsonl", labelled(400, evidence=False)))
+def test_labels_without_evidence_teach_too(settings, tmp_path):
+    run("import", save(tmp_path / "a.jsonl", labelled(700, evidence=False)))
     assert "Promoted" in run("retrain").stdout
-    assert flags(settings, load_live(settings), "今天雨我在家") == {"disorder"}
-    assert flags(settings, load_live(settings), "今天我在家") == set()
+    (figures,) = json.loads(run("evaluate", save(tmp_path / "b.jsonl", labelled(100, 1)), "--json").stdout)
+    assert figures["accuracy"] > 0.7  # From a half.
 
 
 def test_no_copy_of_a_drawn_or_held_out_post_is_learnt_from(settings, engine, toy_model, tmp_path):
