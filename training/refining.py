@@ -123,8 +123,8 @@ def _fit(network: Network, live: Model, lessons: _Lessons, anchors: Excerpts) ->
 
     def read(reader: Network, rows: Tensor) -> Tensor:
         with mixed_precision():
-            logits: Tensor = reader(rows, padded=True)
-        return logits.float() * slopes + intercepts
+            calibrated: Tensor = reader(rows, padded=True).float() * slopes + intercepts
+        return calibrated
 
     groups = [{"params": network.parameters(), "lr": RATE_BY_WIDTH / network.shape.width}]
     for step in steps(network, groups, count, "Refining"):
