@@ -21,7 +21,7 @@ from mhl.forgetting import ARTICLE, PSEUDONYM
 from store import imports, writes
 from store.labels import MOST_PASSAGES, Label
 from stream.stages import Stages
-from training.labels import _label as read_label
+from training.labels import read_label
 
 BATCH_POSTS = 256
 NO_BOARD = "imported"

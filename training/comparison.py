@@ -12,14 +12,15 @@ from detector.folder import Model
 from detector.scanning import scan
 from detector.screening import Prefilter, Screen
 from training.contrast import Pair, read_pairs
-from training.evaluation import RESAMPLES
-from training.evaluation import _f1 as f1_of_counts
+from training.evaluation import RESAMPLES, f1_of_counts
 from training.labels import Example, cascade_truth, truth
 
 FEWEST_POSTS, FEWEST_OF_A_CLASS = 20, 5
 LEAST_CONFIDENCE = 0.8
 """On a schedule, a candidate that is merely lucky would sooner or later go live."""
 GREATEST_FALL = 0.05
+GREATEST_PAIRS_FALL = 0.03
+"""Any fine-tuning tips a few close pairs one way or the other."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,11 @@ class Comparison:
             return "not_better"
         if min(gains) < -GREATEST_FALL:
             return "aspect_fell"
-        return "pairs_fell" if self.candidate_pairs < self.live_pairs else "better"
+        return (
+            "pairs_fell"
+            if self.live_pairs - self.candidate_pairs > GREATEST_PAIRS_FALL * self.pairs
+            else "better"
+        )
 
 
 def compare(live: Model, candidate: Model, tests: Sequence[Example], prefilter: Prefilter) -> Comparison:

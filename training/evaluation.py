@@ -62,7 +62,7 @@ def _figures(
     counts = np.bincount(2 * wanted + flags, minlength=4)
     _, false_alarms, misses, hits = counts.tolist()
     resampled = np.random.default_rng(0).multinomial(len(flags), counts / len(flags), RESAMPLES)
-    low, high = np.percentile(_f1(resampled), [2.5, 97.5]).tolist()
+    low, high = np.percentile(f1_of_counts(resampled), [2.5, 97.5]).tolist()
     overlaps = [
         any(finding.evidence[0].overlaps(passage) for passage in label.evidence)
         for finding, label, is_hit in zip(findings, labels, flags & wanted, strict=True)
@@ -75,14 +75,14 @@ def _figures(
         accuracy=float(np.mean(flags == wanted)),
         precision=hits / max(1, hits + false_alarms),
         recall=hits / max(1, hits + misses),
-        f1=float(_f1(counts)),
+        f1=float(f1_of_counts(counts)),
         f1_interval=(low, high),
         calibration_error=_calibration_error(np.array([finding.score for finding in findings]), wanted),
         evidence_overlap=float(np.mean(overlaps)) if overlaps else None,
     )
 
 
-def _f1(counts: NDArray[np.int64]) -> NDArray[np.float64]:
+def f1_of_counts(counts: NDArray[np.int64]) -> NDArray[np.float64]:
     _, false_alarms, misses, hits = counts.T
     return np.asarray(2 * hits / np.maximum(1, 2 * hits + false_alarms + misses))
 

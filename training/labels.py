@@ -54,7 +54,7 @@ def read_examples(paths: Sequence[Path], aspects: Sequence[Aspect]) -> list[Exam
     for path in paths:
         for post, row in read_rows(path, problems.append):
             try:
-                examples.append(Example(post, tuple(_label(post, row, aspect) for aspect in aspects)))
+                examples.append(Example(post, tuple(read_label(post, row, aspect) for aspect in aspects)))
             except BadRowError as error:
                 problems.append(BadRowError(f"{path}, post {post.id}: {error}."))
     refuse(problems)
@@ -77,7 +77,7 @@ def refuse(problems: Sequence[object]) -> None:
         raise MhlError(f"{shown} Correct these rows ({len(problems):,} in all) and run again.")
 
 
-def _label(post: Post, row: Row, aspect: Aspect) -> Label | None:
+def read_label(post: Post, row: Row, aspect: Aspect) -> Label | None:
     column = aspect.column if aspect.column and aspect.column in row else aspect.name
     if (value := row.get(column)) is None:
         return None

@@ -28,7 +28,6 @@ from training.export import write_folder
 from training.labels import Example, truth
 from training.loop import best_device, mixed_precision, steps
 from training.prefilter import SMOOTHING_COUNT
-from training.recipes import Recipe
 from training.scoring import post_logits, token_logits
 from training.teacher import label_tokens
 
@@ -67,7 +66,7 @@ class _Lessons:
 
     @classmethod
     def of(cls, model: Model, examples: Sequence[Example]) -> "_Lessons":
-        labels = label_tokens(examples, model.vocabulary, Recipe().borderline_doubt)
+        labels = label_tokens(examples, model.vocabulary)
         tokens, shape = labels.tokens, model.manifest.shape
         posts = tokens.posts()
         answers = np.full((len(examples), len(model.aspects)), np.nan, np.float32)

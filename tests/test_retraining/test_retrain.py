@@ -142,7 +142,8 @@ GAIN = AspectFigures("disorder", 100, 30, 0.6, 0.9, counts=True)
         ({"aspects": [replace(GAIN, candidate_f1=0.6)]}, "not_better"),
         ({"confidence": 0.6}, "not_better"),
         ({"aspects": [GAIN, replace(GAIN, candidate_f1=0.5)]}, "aspect_fell"),
-        ({"candidate_pairs": 99}, "pairs_fell"),
+        ({"candidate_pairs": 99}, "better"),
+        ({"candidate_pairs": 90}, "pairs_fell"),
     ],
 )
 def test_what_it_takes_to_go_live(change, reason):
