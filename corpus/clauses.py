@@ -11,12 +11,13 @@ Span = tuple[int, int]
 WRAP_COLUMNS = 68
 JOINER = "\N{WORD JOINER}"
 
-_LINE_THAT_MAY_WRAP = re.compile(rf"^([^\r\n]{{{WRAP_COLUMNS // 2},}}+)(\r?\n)(?=\S)", re.MULTILINE)
-_WORDS = r"[^\s，,；;。.：:？?！!…⋯]++"
+# No possessive quantifiers here: before Python 3.11.5 they give wrong matches.
+_LINE_THAT_MAY_WRAP = re.compile(rf"^([^\r\n]{{{WRAP_COLUMNS // 2},}})(\r?\n)(?=\S)", re.MULTILINE)
+_WORDS = r"[^\s，,；;。.：:？?！!…⋯]+"
 # A mark inside 0.5, 10:30 or a link is no pause, nor is a space typed around a Latin word or a number.
 _NO_PAUSE = r"(?<=[0-9A-Za-z])(?:[.,:?](?=[0-9A-Za-z/])|\ )|\ (?=[0-9A-Za-z])"
-_CLOSING_QUOTE = r"(?:[。？?！!…⋯]++[」』）)”][」』）)”～~]*+)?"
-_CLAUSE = re.compile(rf"(?!{JOINER}){_WORDS}(?:(?:{_NO_PAUSE}){_WORDS})*+{_CLOSING_QUOTE}")
+_CLOSING_QUOTE = r"(?:[。？?！!…⋯]+[」』）)”][」』）)”～~]*)?"
+_CLAUSE = re.compile(rf"(?!{JOINER}){_WORDS}(?:(?:{_NO_PAUSE}){_WORDS})*{_CLOSING_QUOTE}")
 
 
 def find_clauses(text: str) -> list[Span]:
