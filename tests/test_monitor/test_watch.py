@@ -106,8 +106,9 @@ def test_two_monitors_wait_out_an_outage_and_store_each_post_once(ptt, engine, d
     env = site_env(ptt.url, MHL_DATABASE_URL=database_url)
     arguments = "prozac", "--since", days_ago(2)
     with watching(*arguments, env=env) as first, watching(*arguments, env=env) as second:
-        for monitor in (first, second):
-            next(line for line in monitor.stderr if "up to date" in line)
+        caught_up = [next(line for line in each.stderr if "up to date" in line) for each in (first, second)]
+        # Whichever starts later may find the first five posts stored already.
+        before = int(caught_up[0].partition(" posts")[0].split()[-1])
         postgres_server.stop()
         try:
             ptt.add_posts("prozac", 30)
@@ -119,7 +120,7 @@ def test_two_monitors_wait_out_an_outage_and_store_each_post_once(ptt, engine, d
         with watching(*arguments, env=env) as third:
             next(line for line in third.stderr if "up to date" in line)
             stop(third)
-        next(line for line in first.stderr if "35 posts" in line)
+        next(line for line in first.stderr if f"{before + 30} posts" in line)
         stop(first)
     assert sorted(article for _, article in stored_posts(engine)) == sorted(ptt.ids("prozac"))
     assert rows(engine, "SELECT sum(posts) FROM daily_counts") == [(35,)]

@@ -43,6 +43,9 @@ def test_it_works_in_any_path_and_locale_and_opens_no_folder(tmp_path, name):
     tmp_path.chmod(0o700)
     home = tmp_path / name
     env = {"MHL_HOME": home, "LANG": "xx_YY.bogus", "LC_ALL": "xx_YY.bogus", "PGPORT": 1, "PGTZ": "UTC"}
+    if not __file__.isascii():  # Without a locale, Python 3.11 cannot start from such a checkout.
+        env["LC_CTYPE"] = "C.UTF-8"
+        del env["LC_ALL"]
     query = "SELECT upper('é憂'), '2026-03-01 00:00Z'::timestamptz AS at"
     assert mhl("sql", "--csv", query, env=env).stdout == "upper,at\nÉ憂,2026-03-01 08:00:00+08\n"
     assert not pid_file(home).exists()
