@@ -1,7 +1,6 @@
 """`mhl scan` beside the baseline, in one run, with what the prefilter keeps and drops."""
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -20,10 +19,11 @@ from benchmarks import baseline
 from corpus.posts import Post
 from detector import folder
 from detector.screening import Screen
+from tests.shared_data import SHARED
 from training.labels import read_unlabelled
 from training.starter import is_kept_for_measuring
 
-DATA = Path(os.environ.get("MHL_TEST_DATA", Path(__file__).resolve().parents[2] / "shared")) / "posts"
+DATA = SHARED / "posts"
 
 
 @dataclass(frozen=True)
