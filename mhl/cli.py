@@ -11,7 +11,9 @@ from mhl import commands
 
 EXTRA_OF_MODULE = {
     **dict.fromkeys(("aiokafka", "faust", "kafka", "prometheus_client"), "cluster"),
-    **dict.fromkeys(("onnx", "onnxscript", "opencc", "sklearn", "torch", "transformers"), "train"),
+    **dict.fromkeys(
+        ("matplotlib", "onnx", "onnxscript", "opencc", "rjieba", "sklearn", "torch", "transformers"), "train"
+    ),
 }
 
 
