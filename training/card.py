@@ -14,7 +14,7 @@ Scores are calibrated on posts like the labelled ones, and will be too high or t
 A model can retain wording from the posts that it learnt from: share it with the care that they deserve."""
 
 
-def write_card(path: Path, data: Data, base_name: str) -> None:
+def write_card(path: Path, data: Data, made: str) -> None:
     """Describe the model in a folder, measuring it as it is served to users."""
     model = folder.load(path)
     shape = model.manifest.shape
@@ -23,12 +23,14 @@ def write_card(path: Path, data: Data, base_name: str) -> None:
         figures = f"By post, in the cascade, in 8-bit integers and with the default prefilter.\n\n{table}"
     else:
         figures = "Not measured. Run `mhl evaluate FILE --model FOLDER` on posts that it was not trained on."
+    reads = f"{shape.window} characters"
+    if model.manifest.reads == "segments":
+        reads = f"a run of clauses of {model.manifest.segment_length} characters or more"
     sections = (
         f"# {model.name}",
-        f"Detects {', '.join(model.aspects)}. It has {shape.layers} layers of width {shape.width}, reads "
-        f"{shape.window} characters at a time, and is distilled from {base_name}, fine-tuned on "
-        f"{len(data.labelled):,} labelled and {len(data.written):,} written posts, with "
-        f"{len(data.unlabelled):,} unlabelled ones.",
+        f"Detects {', '.join(model.aspects)}. It has {shape.layers} layers of width {shape.width}, and reads "
+        f"{reads} at a time. {made} It learnt from {len(data.labelled):,} labelled, "
+        f"{len(data.written):,} written and {len(data.unlabelled):,} unlabelled posts.",
         f"## Figures\n\n{figures}",
         data.notes.strip(),
         f"## Limits\n\n{LIMITS}",
