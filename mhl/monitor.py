@@ -19,7 +19,7 @@ from mhl.progress import show_progress
 from mhl.settings import Settings
 from store import records
 from store.connection import StoreUnavailableError
-from store.writes import load_positions
+from store.progress import load_positions
 from stream import local
 from stream.sharing import BoardLocks, SharedSite
 

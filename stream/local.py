@@ -11,7 +11,7 @@ from sqlalchemy import Engine
 
 from corpus.findings import Verdict
 from corpus.posts import Harvest, SetAside
-from store import writes
+from store import progress, writes
 from store.connection import StoreUnavailableError
 from stream.sharing import BoardLocks
 from stream.stages import Stages, wait_out_outage
@@ -75,5 +75,5 @@ def _save(
     refused = writes.save_verdicts(engine, verdicts, audit_rate=audit_rate)
     writes.save_set_aside(engine, failed)
     # Last, so that a crash anywhere above repeats this harvest and loses nothing.
-    writes.save_progress(engine, harvest)
+    progress.save_progress(engine, harvest)
     return refused

@@ -16,8 +16,8 @@ from sqlalchemy import Engine
 from corpus.posts import Harvest
 from crawler.following import follow
 from crawler.site import Site
-from store import writes
 from store.connection import StoreError
+from store.progress import load_positions, save_progress
 from stream.cluster import messages, metrics
 from stream.cluster.process import Process
 from stream.cluster.publisher import Publisher
@@ -91,7 +91,7 @@ class Crawler:
             watcher.join()
 
     def _follow(self, site: Site, boards: list[str], publisher: Publisher, stop: threading.Event) -> None:
-        positions = self.process.with_database(lambda: writes.load_positions(self.engine))
+        positions = self.process.with_database(lambda: load_positions(self.engine))
         log.info("Following %s.", ", ".join(boards))
         for harvest in follow(
             site,
@@ -110,7 +110,7 @@ class Crawler:
             with metrics.BATCH_SECONDS.labels("publish").time():
                 records = [messages.post_record(self.process.cluster.posts, post) for post in harvest.posts]
                 metrics.POSTS.labels("crawl").inc(publisher.publish(records))
-        self.process.with_database(lambda: writes.save_progress(self.engine, harvest))
+        self.process.with_database(lambda: save_progress(self.engine, harvest))
 
         board = harvest.board.casefold()
         if harvest.error is None:

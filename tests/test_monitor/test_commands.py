@@ -16,7 +16,8 @@ from corpus.posts import Harvest, SetAside
 from mhl import terminal
 from store import programs
 from store.database import open_database
-from store.writes import save_progress, save_verdicts
+from store.progress import save_progress
+from store.writes import save_verdicts
 from tests.test_store.helpers import mhl, rows, start_mhl, verdict, wait_until
 
 HOSTILE = "=1+1 \x1b]0;x\x07 \x9b2J \r\u202e [bold red]:smile:[/] 憂鬱"

@@ -7,7 +7,7 @@ from corpus.findings import Candidate, Finding, Verdict
 from corpus.posts import Harvest, Post
 from store import health
 from store.connection import StoreError, StoreUnavailableError
-from store.writes import load_positions
+from store.progress import load_positions
 from stream import local
 from stream.sharing import BoardLocks, SharedSite
 from stream.stages import BrokenStageError, Stages, wait_out_outage

@@ -13,7 +13,8 @@ from mhl import backups, forgetting
 from store import removal, tables
 from store.connection import transaction
 from store.database import open_database
-from store.writes import load_positions, save_progress, save_set_aside, save_verdicts
+from store.progress import load_positions, save_progress
+from store.writes import save_set_aside, save_verdicts
 from stream.sharing import BoardLocks
 from stream.upkeep import Upkeep
 from tests.fake_ptt import FakePtt

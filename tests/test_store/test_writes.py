@@ -9,7 +9,8 @@ from corpus.findings import Finding, Passage
 from corpus.posts import Harvest, Post, SetAside
 from store import health
 from store.connection import StoreError
-from store.writes import audit_draw, load_positions, save_progress, save_set_aside, save_verdicts
+from store.progress import load_positions, save_progress
+from store.writes import audit_draw, save_set_aside, save_verdicts
 from tests.test_store.helpers import NOON, WORDS, ask, execute, rows, verdict
 
 
