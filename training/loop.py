@@ -1,12 +1,13 @@
 """The optimisation loop that every stage of training uses."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from rich.console import Console
 from rich.progress import track
-from torch import nn
+from torch import Tensor, nn
 
 WARM_UP_SHARE = 0.06
 
@@ -42,3 +43,13 @@ def steps(module: nn.Module, groups: Iterable[dict[str, Any]], count: int, descr
         optimiser.zero_grad()
         schedule.step()
     module.eval()
+
+
+@contextmanager
+def against_gradient(weights: Tensor, distance: float) -> Iterator[None]:
+    """Move weights, for a while, the way that most raises the loss (Miyato, Dai and Goodfellow, 2017)."""
+    assert weights.grad is not None
+    move = distance * weights.grad / weights.grad.norm().clamp(min=1e-12)
+    weights.data += move
+    yield
+    weights.data -= move

@@ -30,6 +30,8 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     teacher_batch: Count = 16
     teacher_rate: Positive = 5e-5
     negatives_per_positive: Positive = 1.0
+    teacher_masking: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.0
+    adversarial_step: Annotated[float, msgspec.Meta(ge=0)] = 0.0
 
     distillation_tokens: Count = 14_000_000
     repeats: Amount = 5
