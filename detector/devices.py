@@ -6,16 +6,16 @@ from importlib.util import find_spec
 from typing import Literal
 
 from corpus.errors import MhlError
-from detector.folder import Model
+from detector.folder import Runnable
 from detector.onnx_runtime import OnnxRuntime
 from detector.vocabulary import Floats, Integers
 
 Device = Literal["auto", "cpu", "cuda", "torch-cpu"]
 Runtime = Callable[[Integers], Floats]
-"""Padded rows of token ids in; logits by row, token and aspect out."""
+"""Takes padded rows of token ids, and gives logits by row, token and output."""
 
 
-def open_runtime(model: Model, device: Device, threads: int | None) -> Runtime:
+def open_runtime(model: Runnable, device: Device, threads: int | None) -> Runtime:
     if device == "auto":
         # Importing PyTorch takes seconds, so look for a driver first.
         equipped = shutil.which("nvidia-smi") and find_spec("torch") and find_spec("onnx")

@@ -1,8 +1,10 @@
 """A model folder: what it holds, and loading it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Protocol, TypeVar
 
 import msgspec
 import numpy as np
@@ -20,6 +22,7 @@ PREFILTER_FILE = "prefilter.npy"
 CARD_FILE = "README.md"
 
 Count = Annotated[int, msgspec.Meta(ge=1)]
+AnyManifest = TypeVar("AnyManifest")
 
 
 class Aspect(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -87,6 +90,19 @@ def check_order(aspects: tuple[Aspect, ...]) -> None:
         earlier.add(aspect.name)
 
 
+class Runnable(Protocol):
+    """What a runtime needs to know of a folder, be it a detector's or an analyser's."""
+
+    @property
+    def path(self) -> Path: ...
+    @property
+    def vocabulary(self) -> Vocabulary: ...
+    @property
+    def shape(self) -> Shape: ...
+    @property
+    def outputs(self) -> int: ...
+
+
 @dataclass(frozen=True)
 class Model:
     """A loaded folder, all but the weights, which each runtime reads in its own way."""
@@ -104,6 +120,14 @@ class Model:
     def aspects(self) -> tuple[str, ...]:
         return tuple(aspect.name for aspect in self.manifest.aspects)
 
+    @property
+    def shape(self) -> Shape:
+        return self.manifest.shape
+
+    @property
+    def outputs(self) -> int:
+        return len(self.manifest.aspects)
+
 
 class _Version(msgspec.Struct):
     format: int
@@ -119,17 +143,28 @@ class BadModelError(MhlError):
 def load(path: Path | None = None) -> Model:
     """Load a model folder, by default the starter."""
     path = path or STARTER
+    with blaming(path):
+        manifest = read_manifest(path / MANIFEST_FILE, Manifest)
+        return Model(path, manifest, read_vocabulary(path), np.load(path / PREFILTER_FILE).astype(np.float32))
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Name the folder in whatever goes wrong while it is read."""
     try:
-        manifest = (path / MANIFEST_FILE).read_bytes()
-        if (found := msgspec.json.decode(manifest, type=_Version).format) > FORMAT:
-            raise MhlError(
-                f"The model in {path} has format {found}, and this mhl reads {FORMAT}. Upgrade mhl."
-            )
-        return Model(
-            path,
-            msgspec.json.decode(manifest, type=Manifest),
-            Vocabulary(msgspec.json.decode((path / VOCABULARY_FILE).read_bytes(), type=list[str])),
-            np.load(path / PREFILTER_FILE).astype(np.float32),
-        )
+        yield
     except (OSError, EOFError, ValueError, msgspec.DecodeError) as error:
         raise BadModelError(path, error) from error
+
+
+def read_manifest(file: Path, kind: type[AnyManifest]) -> AnyManifest:
+    manifest = file.read_bytes()
+    if (found := msgspec.json.decode(manifest, type=_Version).format) > FORMAT:
+        raise MhlError(
+            f"The model in {file.parent} has format {found}, and this mhl reads {FORMAT}. Upgrade mhl."
+        )
+    return msgspec.json.decode(manifest, type=kind)
+
+
+def read_vocabulary(path: Path) -> Vocabulary:
+    return Vocabulary(msgspec.json.decode((path / VOCABULARY_FILE).read_bytes(), type=list[str]))

@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 import psutil
 
-from detector.folder import WEIGHTS_FILE, BadModelError, Model
+from detector.folder import WEIGHTS_FILE, BadModelError, Runnable
 from detector.vocabulary import PAD, Floats, Integers
 
 
@@ -38,16 +38,16 @@ class OnnxRuntime:
     on its neighbours. It is also the faster way: nothing is padded and threads never wait for each other.
     """
 
-    def __init__(self, model: Model, threads: int | None = None) -> None:
+    def __init__(self, model: Runnable, threads: int | None = None) -> None:
         try:
             self._session = open_session(model.path / WEIGHTS_FILE, threads=1)
         except Exception as error:  # ONNX Runtime's errors have no root of their own.
             raise BadModelError(model.path, f"{WEIGHTS_FILE} is missing or damaged") from error
-        self._aspects = len(model.aspects)
+        self._outputs = model.outputs
         self._threads = ThreadPoolExecutor(threads or usable_cores(), thread_name_prefix="detector")
 
     def __call__(self, rows: Integers) -> Floats:
-        logits = np.zeros((*rows.shape, self._aspects), np.float32)
+        logits = np.zeros((*rows.shape, self._outputs), np.float32)
 
         def run(row: int, length: int) -> None:
             logits[row, :length] = self._session.run(None, {"ids": rows[row : row + 1, :length]})[0][0]

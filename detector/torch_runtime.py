@@ -8,7 +8,7 @@ import torch
 from google.protobuf.message import DecodeError
 
 from corpus.errors import MhlError
-from detector.folder import WEIGHTS_FILE, BadModelError, Model
+from detector.folder import WEIGHTS_FILE, BadModelError, Runnable
 from detector.network import Network
 from detector.vocabulary import PAD, Floats, Integers
 
@@ -17,9 +17,9 @@ BATCH_TOKENS = {"cuda": 65_536, "cpu": 2048}
 logger = logging.getLogger(__name__)
 
 
-def load_network(model: Model) -> Network:
+def load_network(model: Runnable) -> Network:
     """Read the weights out of the ONNX file, and turn the quantised ones back into floats."""
-    network = Network(model.manifest.shape, len(model.vocabulary), len(model.aspects))
+    network = Network(model.shape, len(model.vocabulary), model.outputs)
     try:
         graph = onnx.load(model.path / WEIGHTS_FILE).graph
         stored = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
