@@ -1,37 +1,112 @@
 """`mhl evaluate`."""
 
+from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+from click.core import ParameterSource
 
-from mhl import model_options
+from mhl import model_options, options, training_options
+
+if TYPE_CHECKING:
+    from training.trials import Trial
+
+TRAINING_FLAGS = ("method", "unlabelled", "base", "recipe")
 
 
 @click.command()
-@click.argument(
-    "files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path)
+@click.argument("files", nargs=-1, required=True, type=training_options.FILE)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of tables.")
+@click.option(
+    "--report",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write an HTML file with plots and the worst errors. It holds posts' text.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of a table.")
+@options.force
 @model_options.model
 @model_options.prefilter
 @model_options.device
-def command(files: tuple[Path, ...], as_json: bool, **flags: object) -> None:
-    """Measure a model against labelled posts.
+@click.option(
+    "--folds",
+    type=click.IntRange(2),
+    metavar="K",
+    help="Cross-validate: train K models by the flags below, and test each on the posts that it left out.",
+)
+@training_options.method
+@training_options.unlabelled
+@training_options.base
+@training_options.recipe
+def command(
+    files: tuple[Path, ...],
+    as_json: bool,
+    report: Path | None,
+    force: bool,
+    folds: int | None,
+    method: str,
+    unlabelled: tuple[Path, ...],
+    base: str | None,
+    recipe: Path | None,
+    **flags: object,
+) -> None:
+    """Measure a model, or a way of training one, against labelled posts.
 
-    FILES are JSON Lines, as for `mhl train`. Use posts that the model was not trained on.
+    FILES are as for `mhl train`. Without --folds, use posts that the model was not trained on.
     """
-    import msgspec
+    _check_flags(folds)
 
-    from detector.cascade import Cascade
-    from detector.screening import Screen
     from mhl.models.shelf import load_live
+    from mhl.outputs import private_file
     from mhl.settings import load
-    from training.evaluation import as_markdown, evaluate
-    from training.labels import read_examples
+    from training.labels import read_examples, read_unlabelled
+    from training.trials import run_trials
 
     settings = load(**flags)
-    model = load_live(settings)
-    examples = read_examples(files, model.manifest.aspects)
-    stages = Screen(model, settings.prefilter), Cascade(model, settings.device, settings.threads)
-    figures = evaluate(model.manifest.aspects, examples, *stages)
-    click.echo(msgspec.json.encode(figures) if as_json else as_markdown(figures))
+    running = settings.prefilter, settings.device, settings.threads
+    with ExitStack() as stack:
+        if report:  # A missing library or a taken name is to show before the long part.
+            from training.report import make_report
+
+            draft = stack.enter_context(private_file(report, force=force))
+        if folds:
+            from training.aspects import ASPECTS
+            from training.dataset import Data
+            from training.folds import train_folds
+
+            data = Data(ASPECTS, read_examples(files, ASPECTS), read_unlabelled(unlabelled))
+            tests = train_folds(
+                data, folds, settings.home / "training", method=method, base=base, recipe=recipe
+            )
+            subject, trials = f"the {method} method, in {folds} folds", run_trials(tests, *running)
+        else:
+            model = load_live(settings)
+            examples = read_examples(files, model.manifest.aspects)
+            subject, trials = model.name, run_trials([(model, examples)], *running)
+        _print(trials, subject, as_json)
+        if report:
+            draft.write_text(make_report(trials, subject), "utf-8")
+    if report:
+        click.echo(f"Wrote {report}. It holds posts' text: keep it private.", err=True)
+
+
+def _check_flags(folds: int | None) -> None:
+    """Refuse a flag that would be ignored, since the figures would be taken for something else's."""
+    source = click.get_current_context().get_parameter_source
+    for name in ("model",) if folds else TRAINING_FLAGS:
+        if source(name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"--{name} has no effect {'with' if folds else 'without'} --folds.")
+
+
+def _print(trials: list["Trial"], subject: str, as_json: bool) -> None:
+    import msgspec
+
+    from mhl import terminal
+    from training.trials import tables
+
+    if as_json:
+        click.echo(msgspec.json.encode([trial.record() for trial in trials]))
+        return
+    console = terminal.open_console()
+    console.print(f"Evaluation of {terminal.printable(subject)}, by post, with 95% intervals.")
+    for header, *rows in tables(trials):
+        console.print("", terminal.make_table(header, rows, numbers=range(1, len(header))))

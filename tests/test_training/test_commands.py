@@ -61,9 +61,9 @@ def test_training_survives_a_kill_and_gives_a_model_that_finds_what_it_was_taugh
     assert "Training teacher" not in resumed.stderr
 
     figures = json.loads(mhl("evaluate", tests, "--model", out, "--json").stdout)
-    assert [each["aspect"] for each in figures] == ["disorder", "emotion", "help_seeking"]
+    assert [each["aspect"] for each in figures[:3]] == ["disorder", "emotion", "help_seeking"]
     assert all(each["f1"] > 0.9 and each["evidence_overlap"] > 0.9 for each in figures)
-    assert mhl("evaluate", tests, "--model", out).stdout in (out / "README.md").read_text(encoding="utf-8")
+    assert f"| {figures[0]['f1']:.3f} (" in (out / "README.md").read_text(encoding="utf-8")
     assert str(tmp_path.parent).encode() not in (out / "model.onnx").read_bytes()
     assert "is not empty" in mhl(*command).stderr
 

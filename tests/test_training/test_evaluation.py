@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 from sklearn.metrics import precision_recall_fscore_support
 
 from corpus.findings import Finding, Passage, Verdict
@@ -40,6 +41,13 @@ def test_figures_agree_with_scikit_learn_and_skip_unknown_labels():
     assert (
         figures.f1 - 0.03 < figures.f1_interval[0] < figures.f1 < figures.f1_interval[1] < figures.f1 + 0.03
     )
+    hits = int(np.sum(wanted & (scores > 0.5)))
+    for interval, right, among in (
+        (figures.accuracy_interval, np.sum(wanted == (scores > 0.5)), 3000),
+        (figures.precision_interval, hits, np.sum(scores > 0.5)),
+        (figures.recall_interval, hits, wanted.sum()),
+    ):
+        assert interval == pytest.approx(tuple(binomtest(right, among).proportion_ci()), abs=0.003)
     assert figures.calibration_error < 0.03
     assert figures.evidence_overlap == pytest.approx(np.mean(scores[wanted & (scores > 0.5)] > 0.75))
 
