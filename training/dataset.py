@@ -33,14 +33,6 @@ class Data:
                     f"{aspect.name} has {yes} positive and {no} negative posts. "
                     f"Label at least {FEWEST_OF_A_CLASS} of each."
                 )
-        refuse(
-            [
-                f"Post {example.post.id} is positive for {aspect.name} but has no evidence."
-                for example in self.labelled
-                for aspect, label in zip(self.aspects, example.labels, strict=True)
-                if label and label.positive and not label.evidence
-            ]
-        )
         trained_on = set(self.posts)
         refuse(
             [

@@ -29,14 +29,17 @@ def mixed_precision(device: str | None = None) -> torch.autocast:
 
 
 def steps(module: nn.Module, groups: Iterable[dict[str, Any]], count: int, description: str) -> Iterator[int]:
-    """Yield each step's number, and then apply the gradients that the caller has accumulated."""
+    """Yield each step's number, and then apply the gradients that the caller has accumulated.
+
+    With no description, no progress is shown.
+    """
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
     warm_up = max(1.0, WARM_UP_SHARE * count)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / warm_up, (count - step) / max(1.0, count - warm_up))
     )
     module.train()
-    for step in track(range(count), description, console=Console(stderr=True)):
+    for step in track(range(count), description, console=Console(stderr=True), disable=not description):
         yield step
         nn.utils.clip_grad_norm_(module.parameters(), 1.0)
         optimiser.step()

@@ -1,6 +1,7 @@
 """From labelled posts to a model folder: adapt, teach, distil, calibrate, fit the prefilter, write."""
 
 import copy
+import dataclasses
 from functools import partial
 from pathlib import Path
 
@@ -9,19 +10,17 @@ import torch
 from sklearn.model_selection import KFold
 
 from detector.cascade import probabilities
-from detector.folder import Manifest
 from detector.network import Network
 from training.adaptation import adapt
 from training.base import load_base
 from training.calibration import calibrate
-from training.card import write_card
 from training.checkpoints import Checkpoints
 from training.dataset import Data
 from training.excerpts import Excerpts
-from training.export import write_folder
+from training.finishing import finish
+from training.guessing import with_evidence
 from training.labels import truth
 from training.loop import best_device
-from training.prefilter import fit_prefilter
 from training.recipes import Recipe
 from training.scoring import post_logits, token_logits
 from training.student import distil
@@ -33,6 +32,7 @@ EVIDENCE_EMPHASIS = 60
 
 def train(data: Data, base_name: str, recipe: Recipe, out: Path, work: Path) -> None:
     """Write a model folder to `out`, keeping each finished stage under `work` until then."""
+    data = dataclasses.replace(data, labelled=with_evidence(data.labelled))
     checkpoints = Checkpoints(work, data.labelled, data.posts, data.written, base_name, recipe)
     torch.manual_seed(recipe.seed)
     base = load_base(base_name, data.posts, recipe.student, len(data.aspects))
@@ -53,27 +53,26 @@ def train(data: Data, base_name: str, recipe: Recipe, out: Path, work: Path) -> 
     examples = [*(data.labelled[index] for index in seen), *data.written]
     labels = label_tokens(examples, base.vocabulary)
     teacher = _average_teachers(base.network, labels, recipe, checkpoints)
-    torch.manual_seed(recipe.seed)  # So that a resumed run draws what an unbroken one does.
-    student = Network(recipe.student, len(base.vocabulary), len(data.aspects)).to(best_device())
-    checkpoints.fit("student", student, lambda: distil(student, teacher, excerpts(EVIDENCE_EMPHASIS), recipe))
+    if recipe.distillation_tokens:
+        torch.manual_seed(recipe.seed)  # So that a resumed run draws what an unbroken one does.
+        network = Network(recipe.student, len(base.vocabulary), len(data.aspects)).to(best_device())
+        checkpoints.fit(
+            "student", network, lambda: distil(network, teacher, excerpts(EVIDENCE_EMPHASIS), recipe)
+        )
+        read, made = tokens, f"It is distilled from {base_name}, fine-tuned on windows."
+    else:
+        # At full size, reading every post would take longer than training did.
+        network, made = teacher, f"It is {base_name}, fine-tuned on windows."
+        read = base.vocabulary.encode([example.post for example in data.labelled])
 
-    logits = token_logits(student, tokens)
+    logits = token_logits(network, read)
     calibrations = calibrate(
-        data.aspects, post_logits(logits, tokens)[held_out], truth(data.labelled)[held_out]
+        data.aspects, post_logits(logits, read)[held_out], truth(data.labelled)[held_out]
     )
     thresholds = [calibration.threshold for calibration in calibrations]
-    flagged = np.any(probabilities(logits, calibrations) >= thresholds, axis=1)
-    weights, threshold = fit_prefilter(tokens, flagged, evidence, recipe.student)
-    manifest = Manifest(
-        name=out.resolve().name,
-        reads="windows",
-        shape=recipe.student,
-        aspects=data.aspects,
-        calibrations=calibrations,
-        prefilter_threshold=threshold,
-    )
-    write_folder(out, manifest, student, base.vocabulary, weights)
-    write_card(out, data, base_name)
+    flagged = np.zeros(len(tokens.ids), bool)
+    flagged[: len(logits)] = np.any(probabilities(logits, calibrations) >= thresholds, axis=1)
+    finish(out, data, network, base.vocabulary, calibrations, flagged, made=made)
     checkpoints.remove()
 
 

@@ -1,7 +1,7 @@
 """How long and how large to train."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import msgspec
 
@@ -10,10 +10,11 @@ from detector.folder import Count, Shape
 
 Amount = Annotated[int, msgspec.Meta(ge=0)]
 Positive = Annotated[float, msgspec.Meta(gt=0)]
+Kind = TypeVar("Kind")
 
 
 class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """The defaults made the starter, and suit a CPU."""
+    """The defaults suit a few hundred labels and a CPU."""
 
     seed: Amount = 0
     student: Shape = Shape(
@@ -30,18 +31,25 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     teacher_batch: Count = 16
     teacher_rate: Positive = 5e-5
     negatives_per_positive: Positive = 1.0
+    frozen_layers: Amount = 3
+    """Lower layers that stay as they are, and with them the embeddings."""
     teacher_masking: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.0
     adversarial_step: Annotated[float, msgspec.Meta(ge=0)] = 0.0
 
-    distillation_tokens: Count = 14_000_000
+    distillation_tokens: Amount = 0
+    """With none there is no student, and the teacher is served."""
     repeats: Amount = 5
     """How often each of the teacher's answers is used again, since it costs more than a student's step."""
     student_rate: Positive = 7e-4
 
+    def __post_init__(self) -> None:
+        if self.adversarial_step and self.frozen_layers:
+            raise ValueError("adversarial_step moves the embeddings, so it needs frozen_layers = 0")
 
-def load_recipe(path: Path | None) -> Recipe:
+
+def load_recipe(path: Path | None, kind: type[Kind]) -> Kind:
     """Read a TOML file that says how a recipe differs from the defaults."""
     try:
-        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Recipe) if path else Recipe()
+        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=kind) if path else kind()
     except (UnicodeDecodeError, msgspec.DecodeError) as error:
         raise MhlError(f"{path} is not a valid recipe: {error}. Correct it and run again.") from error

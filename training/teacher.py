@@ -56,6 +56,9 @@ def teach(network: Network, labels: TokenLabels, recipe: Recipe, seed: int, desc
     torch.manual_seed(seed)
     batches = [batch for _ in range(recipe.teacher_epochs) for batch in _epoch(labels, recipe, random)]
     device = network.head.weight.device
+    if frozen := min(recipe.frozen_layers, network.shape.layers - 1):
+        for part in (network.tokens, network.positions, network.norm, network.layers[:frozen]):
+            part.requires_grad_(False)
     for step in steps(network, _rates_by_depth(network, recipe), len(batches), description):
         windows = batches[step]
         cells = windows.token_indexes()

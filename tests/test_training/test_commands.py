@@ -80,7 +80,6 @@ def test_training_survives_a_kill_and_gives_a_model_that_finds_what_it_was_taugh
             {"disorder": 1, "disorder_evidence": "今天"},
             "post odd: disorder_evidence and borderline are to be",
         ),
-        ({"disorder": 1}, "Post odd is positive for disorder but has no evidence"),
         ({"content": None}, "line 101"),
     ],
 )
