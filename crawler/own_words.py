@@ -34,6 +34,11 @@ _APP_FOOTER = re.compile(
     r"|(?:發送|傳送|寄|發)自我的 ?(?:[a-z]|小米|華為|手機)|從我的.{1,30}(?:傳送|發送)$)",
     re.IGNORECASE,
 )
+_POSTSCRIPT = re.compile(
+    r"\W{0,4}(?:(?:p\.?s|btw|edit|update)\W{1,4}[一-鿿]|(?:補充|更新|後記|追記|附註|備註)(?:一下|說明|\W|$)"
+    r"|對了|另外|順帶一提|忘了[說講]|題外話)",
+    re.IGNORECASE,
+)
 _STAMP = r"\d\d/\d\d(?:\s\d\d:\d\d)?"
 _NOT_THE_AUTHORS = re.compile(
     "|".join(
@@ -207,13 +212,15 @@ def _without_signatures(lines: list[str]) -> list[str]:
 
 
 def _signature_start(body: list[str]) -> int:
-    """Where the signature and the footer's own `--` begin. A longer passage after a `--` is the author's."""
+    """Where the signature and the footer's `--` begin. A postscript or a longer passage is the author's."""
     end = _trimmed(body, len(body))
     if end and body[end - 1].rstrip() == "--":
         end = _trimmed(body, end - 1)
     start, prose = end, 0
     for number in reversed(range(max(0, end - PICTURE_LINES), end)):
         line = body[number].rstrip()
+        if line == "--" and _POSTSCRIPT.match("\n".join(body[number + 1 : end]).lstrip()):
+            break
         # The earliest `--` that fits counts, since a signature can hold one itself.
         fits = end - number - 1 <= SIGNATURE_LINES + 1
         if line == "--" and (fits or (start == end and prose <= 2)):
