@@ -35,21 +35,21 @@ def _show_boards(console: Console, boards: list[health.BoardHealth]) -> None:
     if not boards:
         console.print("No board has been followed yet. Start with `mhl watch`.")
         return
-    rows = [
-        (
-            board.board,
-            f"{board.posts:,}",
-            f"{board.flagged:,}",
-            terminal.taipei_time(board.succeeded_at) if board.succeeded_at else "never",
-            "not caught up yet" if board.lag is None else _duration(board.lag),
-        )
-        for board in boards
-    ]
+    rows = [(board.board, f"{board.posts:,}", f"{board.flagged:,}", *_progress(board)) for board in boards]
     names = ["Board", "Posts", "Flagged", "Last success (Taipei)", "Lag"]
     console.print(terminal.make_table(names, rows, numbers={1, 2}))
     for board in boards:
         if board.error:
             console.print(terminal.printable(f"{board.board} failed: {board.error}"), style="yellow")
+
+
+def _progress(board: health.BoardHealth) -> tuple[str, str]:
+    if not (board.succeeded_at or board.error):
+        return "not followed", ""
+    return (
+        terminal.taipei_time(board.succeeded_at) if board.succeeded_at else "never",
+        "not caught up yet" if board.lag is None else _duration(board.lag),
+    )
 
 
 def _duration(time: timedelta) -> str:

@@ -103,7 +103,9 @@ def test_status_shows_boards_and_posts_set_aside_and_no_password(env, engine):
     save_progress(engine, Harvest("PROZAC", error="It timed out."))
     save_progress(engine, Harvest("prozac", set_aside=(missing,), position="1", caught_up=True))
     save_progress(engine, Harvest("WomenTalk", error="The site is down."))
+    save_verdicts(engine, [verdict(2, board="Imported")], audit_rate=1)
     shown = mhl("status", env=env).stdout
+    assert re.search(r"Imported +1 +1 +not followed *$", shown, re.MULTILINE)
     assert re.search(r"prozac +1 +1 +\d{4}-\d\d-\d\d [\d:]{8} +\d+ s", shown)
     assert re.search(r"WomenTalk +0 +0 +never", shown)
     assert re.search(r"prozac +1 +M.9.A.001 +The page was cut.", shown)
