@@ -93,9 +93,9 @@ def _library_errors(file: io.BufferedReader, kind: str) -> Iterator[None]:
         raise FileError(f"{kind} cannot be read from a pipe. Name the file itself.")
     try:
         yield
-    except MhlError:
-        raise
-    except Exception as error:  # Neither library has a root for its errors.
-        raise FileError(
-            f"it is damaged, or is not {kind} ({type(error).__name__}). Save it again."
-        ) from error
+    except BaseException as error:
+        # Neither library has a root for its errors, and a panic in Rust is not even an `Exception`.
+        cause = type(error).__name__
+        if isinstance(error, MhlError) or not (isinstance(error, Exception) or cause == "PanicException"):
+            raise
+        raise FileError(f"it is damaged, or is not {kind} ({cause}). Save it again.") from error

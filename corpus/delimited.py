@@ -12,10 +12,11 @@ from corpus import sources
 from corpus.rows import TOP_ROWS, Row, column_names, count_known, find_header, is_blank, named
 
 DELIMITERS = ",\t;|"
-FORMULA = r"\t|\s*[=+\-@＝＋－＠]"
-NUMBER = r"\d+(?:e\d+)?"
+FORMULA = re.compile(r"\t|\s*[=+\-@＝＋－＠]")
+# A pseudonym such as 1234e56789012345, which Excel would round for good.
+LOOKS_LIKE_A_NUMBER = re.compile(r"\d+(?:e\d+)?")
 # An export puts an apostrophe before text that a spreadsheet would take for either.
-_GUARD = re.compile(rf"'(?:{FORMULA}|{NUMBER}\Z)")
+_GUARD = re.compile(rf"'(?:{FORMULA.pattern}|{LOOKS_LIKE_A_NUMBER.pattern}\Z)")
 
 csv.field_size_limit(sources.MAX_ROW_CHARACTERS)
 

@@ -5,6 +5,8 @@ import re
 BOARD = r"[A-Za-z0-9][A-Za-z0-9_.-]{1,11}"
 ARTICLE_ID = r"[MG]\.[0-9]{1,10}\.A(?:\.[0-9A-F]{1,3})?"
 USER_ID = r"[A-Za-z][A-Za-z0-9]{1,12}"
+ARTICLE = rf"(?:(?:\S*/)?(?P<board>{BOARD})/)?(?P<id>{ARTICLE_ID})(?:\.html)?(?:[?#]\S*)?"
+"""An article's id, alone or in its URL."""
 
 ARTICLE_PATH = re.compile(rf"/(?:bbs|poll)/(?P<board>{BOARD})/(?P<id>{ARTICLE_ID})\.html")
 INDEX_PATH = re.compile(rf"/bbs/(?P<board>{BOARD})/index(?P<number>[0-9]{{0,9}})\.html")

@@ -11,8 +11,9 @@ from corpus.posts import MAX_POST_CHARACTERS, TAIPEI, Post
 from corpus.privacy import mask, pseudonym
 from crawler import own_words
 from crawler.addresses import ARTICLE_ID, ARTICLE_PATH, time_of
+from crawler.characters import printable
 from crawler.errors import LayoutError
-from crawler.markup import AN_ARTICLE, board_of, printable, read_page, refusal, text_of
+from crawler.markup import AN_ARTICLE, board_of, read_page, refusal, text_of
 from crawler.people import People
 
 _HEADER_LABELS = ("作者", "看板", "站內", "標題", "時間", "發信人", "信區", "發信站")

@@ -5,27 +5,18 @@ import re
 from bs4 import BeautifulSoup, Tag
 
 from crawler.addresses import INDEX_PATH
+from crawler.characters import printable
 from crawler.errors import LayoutError, NotFoundError, PageError, UnavailableError
 
 AN_ARTICLE = "an article"
 MAX_PAGE_BYTES = 8 * 2**20  # An article is cut at 150 KiB, which colour spans can swell thirtyfold.
 
-_ESCAPE_SEQUENCE = r"\x1b\[[0-9;]{0,40}[A-Za-z]"
-# Controls but tab and newline, surrogates, direction overrides, and the remains of broken Big5.
-_UNPRINTABLE = re.compile(
-    rf"{_ESCAPE_SEQUENCE}|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufeff\ufffc-\uffff]"
-)
 # Ordinary pages load scripts from /cdn-cgi/challenge-platform too, so that path proves nothing.
 _CLOUDFLARE = re.compile(
     rb"<title>[^<]{0,200}(?:Just a moment|Attention Required|Cloudflare)|_cf_chl_opt|cf-error-details"
     rb"|cf-browser-verification|id=.cf-wrapper|<center>cloudflare",
     re.IGNORECASE,
 )
-
-
-def printable(text: str) -> str:
-    """Drop what a database would refuse or a terminal would obey."""
-    return _UNPRINTABLE.sub("", text)
 
 
 def is_cloudflare(page: bytes) -> bool:

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from corpus.errors import MhlError
 from corpus.privacy import KEY_FILE, load_key, pseudonym
-from crawler.addresses import ARTICLE_ID, BOARD, USER_ID
+from crawler.addresses import ARTICLE, USER_ID
 from store import removal
 
 LEDGER_FILE = "forgotten.txt"
 PSEUDONYM = r"[0-9a-f]{16}"
-ARTICLE = rf"(?:(?:\S*/)?(?P<board>{BOARD})/)?(?P<id>{ARTICLE_ID})(?:\.html)?(?:[?#]\S*)?"
 
 
 def digest_of(name: str, home: Path) -> str:

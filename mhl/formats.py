@@ -3,7 +3,6 @@
 import csv
 import itertools
 import logging
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
@@ -14,6 +13,7 @@ import xlsxwriter
 from arro3.core import Array, DataType, Field, RecordBatch, RecordBatchReader, Schema
 from arro3.io import write_parquet
 
+from corpus.delimited import LOOKS_LIKE_A_NUMBER
 from mhl import terminal
 from store.exports import Batch, Column, Kind
 
@@ -23,8 +23,6 @@ SHEET_ROWS = 1_048_575  # Excel's limit, less the header.
 CELL_UNITS = 32_767  # Excel's limit, in UTF-16.
 CUT_MARK = " […]"
 ROW_GROUP = 10_000
-# A pseudonym such as 1234e56789012345, which Excel would round for good.
-LOOKS_LIKE_A_NUMBER = re.compile(r"\d+(?:e\d+)?")
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 

@@ -19,13 +19,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from corpus.delimited import FORMULA
 from corpus.posts import TAIPEI
 
 Row = Sequence[str | None]
 
 # Control characters other than tab and line feed, and those that reorder the text around them.
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-FORMULA = re.compile(r"\t|\s*[=+\-@＝＋－＠]")
 ROWS_IN_A_TABLE = 500
 NARROWEST_COLUMN = 24
 UNWRAPPED = 1_000_000

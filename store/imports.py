@@ -1,4 +1,4 @@
-"""Posts from files with labels. Somebody chose them, so they are kept out of every count and sample.
+"""Posts from files. Somebody may have chosen them, so they are kept out of every count and sample.
 
 Such a post has the stage `imported`, no tally and no audit key, and stands beside the monitor's own row for
 the same article, if there is one.
@@ -11,20 +11,23 @@ from sqlalchemy import Connection, Engine
 from corpus.findings import Verdict
 from corpus.posts import Post, SetAside
 from store import labels, removal, writes
-from store.connection import lock, run, transaction
+from store.connection import lock, run, send, transaction
 from store.labels import IMPORT, Label
 
 INSERT = """
     INSERT INTO mhl_store.posts
         (board, article_id, author, posted_at, model, stage, flags, in_sample, inclusion_probability)
-    VALUES (:board, :id, nullif(:author, ''), :posted_at, :model, 'imported', :flags, false, 0)
-    RETURNING post_id
+    SELECT board, article_id, nullif(author, ''), posted_at, model, 'imported',
+           string_to_array(flags, E'\\n'), false, 0
+    FROM unnest(%b::text[], %b::text[], %b::text[], %b::timestamptz[], %b::text[], %b::text[])
+        AS batch (board, article_id, author, posted_at, model, flags)
+    ON CONFLICT (board, article_id, (stage = 'imported')) DO NOTHING
+    RETURNING post_id, board, article_id
 """
 FIND = """
     SELECT post_id, removed, title, content FROM mhl_store.posts LEFT JOIN mhl_store.texts USING (post_id)
     WHERE (board, article_id, stage) = (:board, :id, 'imported')
 """
-INSERT_TEXT = "INSERT INTO mhl_store.texts (post_id, title, content) VALUES (:post_id, :title, :content)"
 COUNT = """
     SELECT count(*) FROM unnest(CAST(:boards AS text[]), CAST(:ids AS text[])) AS asked (board, article_id)
     JOIN mhl_store.posts USING (board, article_id) WHERE (stage = 'imported') = :are_chosen
@@ -42,35 +45,50 @@ def count_stored(engine: Engine, posts: Sequence[Post], *, are_chosen: bool) -> 
 def save_chosen(engine: Engine, labelled: Sequence[tuple[Verdict, Mapping[str, Label]]]) -> list[SetAside]:
     """Store posts that `writes.find_fault` has passed, with labels in place of earlier imports'.
 
+    Text is kept for the flagged and the labelled.
+
     Returns:
         The posts whose labels cannot be kept.
     """
-    refused = []
     with transaction(engine) as connection:
         posts = [(verdict.post.board, verdict.post.id, verdict.post.author) for verdict, _ in labelled]
         barred = removal.find_barred(connection, posts)
         lock(connection, "imports")
-        for verdict, answers in labelled:
-            key = verdict.post.board, verdict.post.id
-            if key not in barred and (fault := _save(connection, verdict, answers)):
-                refused.append(SetAside(*key, fault))
-    return refused
+        allowed = [(v, answers) for v, answers in labelled if (v.post.board, v.post.id) not in barred]
+        _insert(connection, [verdict for verdict, _ in allowed])
+        return [
+            SetAside(verdict.post.board, verdict.post.id, fault)
+            for verdict, answers in allowed
+            if answers and (fault := _label(connection, verdict.post, answers))
+        ]
 
 
-def _save(connection: Connection, verdict: Verdict, answers: Mapping[str, Label]) -> str | None:
-    post = verdict.post
-    key = {"board": post.board, "id": post.id}
-    if not run(connection, FIND, **key).first():
-        flags = sorted(aspect for aspect, finding in verdict.findings.items() if finding.flag)
-        more = {"author": post.author, "posted_at": post.posted_at, "model": verdict.model, "flags": flags}
-        writes.insert_findings(connection, [(run(connection, INSERT, **key, **more).scalar_one(), verdict)])
-    stored = run(connection, FIND, **key).one()
-    if stored.removed or not answers:
+def _insert(connection: Connection, verdicts: Sequence[Verdict]) -> None:
+    first: dict[tuple[str, str], Verdict] = {}
+    for verdict in verdicts:
+        first.setdefault((verdict.post.board, verdict.post.id), verdict)
+    rows = [(*key, v.post.author, v.post.posted_at, v.model, _flags(v)) for key, v in first.items()]
+    new = [(post_id, first[board, id_]) for post_id, board, id_ in send(connection, INSERT, rows)]
+    flagged = [(post_id, *_text(verdict.post)) for post_id, verdict in new if verdict.stage == "flagged"]
+    send(connection, writes.INSERT_TEXTS, flagged)
+    writes.insert_findings(connection, new)
+
+
+def _flags(verdict: Verdict) -> str:
+    return "\n".join(sorted(aspect for aspect, finding in verdict.findings.items() if finding.flag))
+
+
+def _text(post: Post) -> tuple[str, str]:
+    return writes.storable(post.title), writes.storable(post.content)
+
+
+def _label(connection: Connection, post: Post, answers: Mapping[str, Label]) -> str | None:
+    stored = run(connection, FIND, board=post.board, id=post.id).one()
+    if stored.removed:
         return None
-    title, content = writes.storable(post.title), writes.storable(post.content)
     if stored.content is None:
-        run(connection, INSERT_TEXT, post_id=stored.post_id, title=title, content=content)
-    elif (stored.title, stored.content) != (title, content):
+        send(connection, writes.INSERT_TEXTS, [(stored.post_id, *_text(post))])
+    elif (stored.title, stored.content) != _text(post):
         return "It was imported before with another text. Give it that text, or an id of its own."
     labels.save(connection, stored.post_id, IMPORT, IMPORT, answers)
     return None
