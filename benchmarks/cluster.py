@@ -135,7 +135,7 @@ def detect(bench: Bench) -> bool:
     alone = len(candidates) / seconds
 
     rig.send(*(candidate_record(rig.cluster.candidates, each, model.name) for each in candidates))
-    detector = rig.start("detect", MHL_THREADS="")
+    detector = rig.start("detect", MHL_THREADS="", MHL_ANALYSE="none")
     rate = _rate(rig, detector, len(candidates))
     cost = 1 - rate / alone
     print(

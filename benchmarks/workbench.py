@@ -23,7 +23,7 @@ from sqlalchemy import Engine
 
 from mhl.formats import WRITERS
 from mhl.workbench.links import read_links
-from store import audit
+from store import analyses, audit
 from store.connection import run, transaction
 from store.database import open_database
 from tests.test_store.helpers import start_mhl, wait_until
@@ -47,6 +47,7 @@ PAGES = (
     "/posts?word=諮商",
     "/posts?word=龜",
     "/posts?word=查無此字&show=all",
+    "/posts/500000",
     "/label/audit",
     "/label/improve",
     "/agreement",
@@ -92,6 +93,32 @@ FILL = f"""
     SELECT post_id, model, aspect, 1, 'content', 12, 23 FROM mhl_store.findings WHERE flag;
     ANALYZE
 """
+# Each flagged post has twenty sentences, two causes and a topic.
+ANALYSE = """
+    CREATE FUNCTION pg_temp.passage(n int) RETURNS jsonb
+    RETURN jsonb_build_object('field', 'content', 'start', 15 * n, 'end', 15 * n + 14);
+    CREATE FUNCTION pg_temp.feeling() RETURNS jsonb
+    RETURN jsonb_build_object('valence', (2 + 4 * random())::numeric(3, 2),
+                              'arousal', (3 + 4 * random())::numeric(3, 2));
+    INSERT INTO mhl_store.analyses
+    SELECT post_id, analyser, 'analysers', true, result
+    FROM mhl_store.posts, LATERAL (
+        SELECT 'affect', pg_temp.feeling() || jsonb_build_object(
+            'sentences', jsonb_agg(pg_temp.feeling() || jsonb_build_object('passage', pg_temp.passage(n))))
+        FROM generate_series(0, 19) n WHERE post_id > 0
+        UNION ALL
+        SELECT 'causes', jsonb_agg(jsonb_build_object(
+            'emotion', ('{anger,disgust,fear,happiness,sadness,surprise}'::text[])[1 + floor(6 * random())],
+            'clause', pg_temp.passage(n), 'cause', pg_temp.passage(n + 2)))
+        FROM generate_series(0, 1) n WHERE post_id > 0
+        UNION ALL
+        SELECT 'questions', jsonb_build_array('topic' || mod(post_id / 10, 5))
+        UNION ALL
+        SELECT 'rubric', to_jsonb(1 + mod(post_id, 7))
+    ) AS results (analyser, result)
+    WHERE stage = 'flagged';
+    ANALYZE mhl_store.analyses
+"""
 LABEL = """
     INSERT INTO mhl_store.labels (post_id, queue, aspect, coder, is_ruling, answer, borderline, passages)
     SELECT post_id, 'audit', aspect, coder, false,
@@ -111,6 +138,8 @@ def fill(engine: Engine) -> None:
         # The search index is built far sooner in one go.
         index = run(connection, "SELECT pg_get_indexdef('mhl_store.texts_by_gram'::regclass)").scalar_one()
         connection.exec_driver_sql(f"DROP INDEX mhl_store.texts_by_gram; {FILL}; {index}")
+        connection.exec_driver_sql(ANALYSE)
+        analyses.tally(connection, run(connection, "SELECT post_id FROM public.affect").scalars().all())
         chance = random.Random(1)
         for _ in range(LABELLED):
             audit.draw(connection, "", chance)

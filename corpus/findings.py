@@ -1,9 +1,12 @@
 """What the prefilter and the detector say of a post."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from corpus.posts import Post
+
+if TYPE_CHECKING:  # An analysis is made of passages.
+    from corpus.analyses import Analysis
 
 Field = Literal["title", "content"]
 Stage = Literal["prefilter", "detector", "flagged"]
@@ -51,9 +54,10 @@ class Candidate:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """A post with a finding for each aspect of the model that is named."""
+    """A post with a finding for each aspect of the model that is named. Only a flagged one is analysed."""
 
     post: Post
     model: str
     stage: Stage
     findings: dict[str, Finding]
+    analysis: "Analysis | None" = None

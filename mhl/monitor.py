@@ -4,7 +4,6 @@ import logging
 import threading
 from collections.abc import Sequence
 from datetime import datetime
-from functools import partial
 
 import click
 from sqlalchemy import Engine
@@ -13,11 +12,9 @@ from corpus.errors import MhlError
 from corpus.privacy import load_key
 from crawler.following import follow
 from mhl import terminal
-from mhl.cards import read_card
-from mhl.models.following import Following, stages_of
+from mhl.models.judging import Judging
 from mhl.progress import show_progress
 from mhl.settings import Settings
-from store import records
 from store.connection import StoreUnavailableError
 from store.progress import load_positions
 from stream import local
@@ -43,9 +40,8 @@ def run(
     """
     console = terminal.open_console(stderr=True)
     terminal.log_to(console)
-    stages = Following(settings, partial(stages_of, settings))
-    model = stages.model
-    records.save_card(engine, model.name, read_card(model))
+    stages = Judging(settings)
+    stages.save_cards(engine)
     locks = BoardLocks(engine)
     harvests = follow(
         SharedSite(settings.ptt_url, settings.request_interval, locks),
@@ -57,7 +53,7 @@ def run(
         poll_interval=settings.poll_interval,
         stop=stop,
     )
-    log.info("Following %s with the model %s. Ctrl-C stops.", ", ".join(boards), model.name)
+    log.info("Following %s with the model %s. Ctrl-C stops.", ", ".join(boards), stages.model.name)
     harvests = local.counted_as_a_crawler(harvests, locks)
     steps = local.process(harvests, stages, engine, audit_rate=settings.audit_rate, stop=stop)
     try:

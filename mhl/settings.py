@@ -1,18 +1,21 @@
 """Every setting, read from flags, then `MHL_*` variables, then `mhl.toml`."""
 
+import os
 import tomllib
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import (
     BaseSettings,
+    NoDecode,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
     TomlConfigSettingsSource,
 )
 
+from corpus.analyses import ANALYSERS
 from corpus.errors import MhlError
 
 SETTINGS_FILE = "mhl.toml"
@@ -57,6 +60,14 @@ class Settings(BaseSettings):
     prefilter: Literal["learnt", "keywords", "none"] = Field("learnt", description="Which prefilter to use.")
     device: Literal["auto", "cpu", "cuda", "torch-cpu"] = Field("auto", description="Where the model runs.")
     threads: int | None = Field(None, ge=1, description="CPU threads for the model; one a core unless set.")
+    analyse: Annotated[tuple[str, ...] | None, NoDecode] = Field(
+        None,
+        description="The analysers to run on flagged posts, separated by commas, or none. "
+        "Unless set, each that has a model.",
+    )
+    analysers: Annotated[tuple[Path, ...], NoDecode] = Field(
+        (), description="A lab's own analyser folders, separated as in PATH. They come before the starter."
+    )
 
     kafka: str = Field("127.0.0.1:9092", description="Kafka's bootstrap servers, separated by commas.")
     kafka_security: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = Field(
@@ -86,6 +97,30 @@ class Settings(BaseSettings):
     def _make_absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().absolute()
 
+    @field_validator("analysers", mode="before")
+    @classmethod
+    def _list_folders(cls, folders: object) -> object:
+        return list(filter(None, folders.split(os.pathsep))) if isinstance(folders, str) else folders
+
+    @field_validator("analysers")
+    @classmethod
+    def _make_all_absolute(cls, folders: tuple[Path, ...]) -> tuple[Path, ...]:
+        return tuple(path.expanduser().absolute() for path in folders)
+
+    @field_validator("analyse", mode="before")
+    @classmethod
+    def _list_names(cls, names: object) -> object:
+        return names.replace(",", " ").split() if isinstance(names, str) else names
+
+    @field_validator("analyse")
+    @classmethod
+    def _check_names(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if names == ("none",):
+            return ()
+        if unknown := [name for name in names or () if name not in ANALYSERS]:
+            raise ValueError(f"{unknown[0]!r} is no analyser. Give none, or some of {', '.join(ANALYSERS)}")
+        return names
+
     @property
     def database_address(self) -> str | None:
         """`database_url` with its password in the clear, for `open_database` alone."""
@@ -108,14 +143,15 @@ class Settings(BaseSettings):
 
 
 def load(**flags: object) -> Settings:
-    """Read the settings. A flag that was not given is `None`."""
+    """Read the settings. A flag that was not given is `None` or, if it can be repeated, empty."""
     try:
-        return Settings(**{name: value for name, value in flags.items() if value is not None})  # type: ignore[arg-type]
+        return Settings(**{name: value for name, value in flags.items() if value not in (None, ())})  # type: ignore[arg-type]
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise MhlError(f"{SETTINGS_FILE} is not valid TOML: {error}. Correct it and run again.") from error
     except ValidationError as error:
         problem = error.errors()[0]
         name = str(problem["loc"][0])
+        reason = problem["msg"].removeprefix("Value error, ")
         raise MhlError(
-            f"Setting {name}: {problem['msg']}. Correct its flag, MHL_{name.upper()} or {SETTINGS_FILE}."
+            f"Setting {name}: {reason}. Correct its flag, MHL_{name.upper()} or {SETTINGS_FILE}."
         ) from error

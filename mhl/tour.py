@@ -20,11 +20,19 @@ from store.connection import transaction
 from store.database import open_database
 from store.queries import run_query
 
+QUERY_SECONDS = 30
 FLAGGED = """
     SELECT title, string_agg(aspect, E'\\n' ORDER BY aspect) AS "flagged for",
            string_agg(replace(passage, E'\\n', ' '), E'\\n' ORDER BY aspect) AS evidence
     FROM audit_sample JOIN evidence USING (post_id) WHERE rank = 1
     GROUP BY post_id, posted_at, title ORDER BY posted_at
+"""
+ANALYSED = """
+    SELECT title, valence::numeric(2, 1), arousal::numeric(2, 1),
+           (SELECT string_agg(emotion || ': ' || replace(cause, E'\\n', ' '), E'\\n' ORDER BY place)
+            FROM causes c WHERE c.post_id = p.post_id) AS "emotion: its cause",
+           questions AS "asks about"
+    FROM flagged_posts p JOIN analyses USING (post_id) ORDER BY posted_at
 """
 QUERY_TO_TRY = "SELECT title, help_seeking, disorder_evidence FROM flagged_posts WHERE disorder"
 
@@ -43,14 +51,20 @@ def run(users_settings: Settings, *, serve: bool) -> None:
         _empty(engine)
         settings = settings.model_copy(update={"ptt_url": url, "request_interval": 0.0, "audit_rate": 1.0})
         monitor.run(settings, engine, [BOARD], since=datetime.now(UTC) - SPAN, once=True, stop=stop)
-        console.print("\nFlagged posts", style="bold")
-        with run_query(engine, FLAGGED, time_limit=settings.sql_timeout) as result:
-            terminal.print_rows(console, result.names, result.rows, result.numbers)
+        _show(console, engine, "Flagged posts", FLAGGED)
+        _show(console, engine, "What they say (valence and arousal run from 1 to 9)", ANALYSED)
         if serve:
             with serving(settings, engine, any_port=True):
                 stop.wait()
         else:
             _suggest(console)
+
+
+def _show(console: Console, engine: Engine, heading: str, query: str) -> None:
+    with run_query(engine, query, time_limit=QUERY_SECONDS) as result:
+        if rows := list(result.rows):
+            console.print(f"\n{heading}", style="bold")
+            terminal.print_rows(console, result.names, rows, result.numbers)
 
 
 def _suggest(console: Console) -> None:

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+import msgspec
 from sqlalchemy import Connection, Engine
 
+from corpus.analyses import Analysis
 from corpus.findings import Finding, Passage
 from store.connection import run, transaction
 from store.counts import Scope
@@ -48,7 +50,10 @@ DETAILS = f"""
                 WHERE (e.post_id, e.model, e.aspect) = (f.post_id, f.model, f.aspect)
             )) ORDER BY aspect) FROM mhl_store.findings f WHERE (f.post_id, f.model) = (p.post_id, p.model)),
            (SELECT json_agg(json_build_array(queue, aspect, answer) ORDER BY queue, aspect)
-            FROM public.labels l WHERE l.post_id = p.post_id)
+            FROM public.labels l WHERE l.post_id = p.post_id),
+           (SELECT jsonb_object_agg(analyser, result)
+                   || jsonb_build_object('models', jsonb_object_agg(analyser, a.model))
+            FROM mhl_store.analyses a WHERE a.post_id = p.post_id AND is_latest)
     FROM mhl_store.posts p JOIN mhl_store.texts USING (post_id) WHERE post_id = ANY (:ids) {ORDER}
 """
 
@@ -69,7 +74,7 @@ class Search:
 
 @dataclass(frozen=True)
 class StoredPost:
-    """A post with its findings, and its labels as queue, aspect and settled answer."""
+    """A post with its findings and analysis, and its labels as queue, aspect and settled answer."""
 
     post_id: int
     board: str
@@ -79,6 +84,7 @@ class StoredPost:
     model: str
     findings: dict[str, Finding]
     labels: list[tuple[str, str, bool | None]]
+    analysis: Analysis
 
 
 def find_posts(engine: Engine, search: Search) -> tuple[list[StoredPost], bool]:
@@ -89,8 +95,10 @@ def find_posts(engine: Engine, search: Search) -> tuple[list[StoredPost], bool]:
 
 
 def read_post(engine: Engine, post_id: int) -> StoredPost | None:
+    """The post, if it is among those that can be found."""
+    query = f"SELECT post_id FROM mhl_store.posts p WHERE post_id = :post_id AND {READABLE}"
     with transaction(engine) as connection:
-        return next(iter(_read(connection, [post_id])), None)
+        return next(iter(_read(connection, list(run(connection, query, post_id=post_id).scalars()))), None)
 
 
 def _find_ids(connection: Connection, search: Search) -> list[int]:
@@ -127,11 +135,14 @@ def _find_ids(connection: Connection, search: Search) -> list[int]:
 
 
 def _read(connection: Connection, ids: list[int]) -> list[StoredPost]:
-    posts = []
-    for post_id, board, posted_at, title, content, model, found, labels in run(connection, DETAILS, ids=ids):
+    posts, rows = [], run(connection, DETAILS, ids=ids)
+    for post_id, board, posted_at, title, content, model, found, labels, results in rows:
         findings = {
             aspect: Finding(flag, score, tuple(Passage(*passage) for passage in evidence or ()))
             for aspect, flag, score, evidence in found or ()
         }
-        posts.append(StoredPost(post_id, board, posted_at, title, content, model, findings, labels or []))
+        analysis = msgspec.convert(results or {}, Analysis)
+        posts.append(
+            StoredPost(post_id, board, posted_at, title, content, model, findings, labels or [], analysis)
+        )
     return posts

@@ -1,5 +1,7 @@
 """What each view and column means. These become their COMMENTs; a name means the same wherever it occurs."""
 
+from corpus.analyses import ANALYSERS
+
 VIEWS = {
     "posts": "One row for every post seen, flagged or not: the denominator of a rate. Holds no text.",
     "flagged_posts": "Posts flagged for any aspect, with their text and evidence. A flag is no diagnosis.",
@@ -16,7 +18,17 @@ VIEWS = {
         "Every model's answers, with those of `mhl rescore` and those on imported_posts. "
         "A post may have several models' here, so choose one."
     ),
-    "imported_posts": "Posts from files with labels. Somebody chose them, so they are in no count or sample.",
+    "analyses": (
+        "The analysers' results, with one row for each post that any of them read. "
+        "Join it to flagged_posts or to imported_posts, since it covers both."
+    ),
+    "affect": "How each flagged post feels, as the affect analyser estimates it.",
+    "sentence_affect": "The same for each sentence of a flagged post.",
+    "causes": "Emotions that flagged posts show, each with a cause. A post may have several, or none.",
+    "questions": "What flagged posts ask about: a row for each topic, and none if a post asks nothing.",
+    "rubric": "Flagged posts' scores on a lab's own scale. Two models may have different scales.",
+    "all_analyses": "Each result in full, with those on imported_posts and those of earlier models.",
+    "imported_posts": "Posts from files. Somebody may have chosen them, so they are in no count or sample.",
     "daily_counts": "Posts and flags by board and Taipei day.",
     "daily_aspect_counts": "Flags by board, Taipei day, aspect and model, a lab's own aspects included.",
     "set_aside_posts": "Posts that could not be processed, and so are in no other view.",
@@ -58,6 +70,22 @@ COLUMNS = {
     "end_offset": "The number of characters in the field up to the passage's end.",
     "passage": "The words between the two offsets.",
     "evidence": "The passages behind the flag, clearest first, each on a new line.",
+    "analyser": "Which analyser gave the result: affect, causes, questions or rubric.",
+    "is_latest": "False once `mhl rescore` has put another model's result in its place.",
+    "result": "The result as JSON, with passages as offsets. Null if the post had no words to read.",
+    "valence": "The feeling's estimated valence, from 1 (unpleasant) to 9 (pleasant).",
+    "arousal": "The feeling's estimated arousal, from 1 (calm) to 9 (excited).",
+    "place": "The row's place among those of its post, from 1.",
+    "sentence": "The sentence's words. Null once the post's text is removed.",
+    "clause": "The words that show the emotion. Null once the post's text is removed.",
+    "cause": "The words that give a reason for the emotion. Null once the post's text is removed.",
+    "topic": "What the post asks about, as one of the model's labels, such as treatment.",
+    "cause_emotions": "The emotions for which a cause was found, separated by semicolons. Empty for none.",
+    "causes": "A line for each cause: the emotion, the words that show it, an arrow, and the cause's words.",
+    "questions": "What the post asks about, separated by semicolons. Empty if it asks nothing.",
+    "rubric": "The estimated score on a lab's own scale, the one that the model was trained on.",
+    "measure": "What is summed: a value, or the posts with a label. Null for the posts that have a result.",
+    "total": "The sum over the latest results. A row is left out where it is zero.",
     "day": "The date of publication in Taipei. Null for posts whose time is unknown.",
     "posts": "The number of posts seen.",
     "passed_prefilter": "The number of posts that the detector read.",
@@ -106,6 +134,10 @@ COLUMNS = {
     "exported_at": "When the export began.",
     "description": "What was asked for.",
     "version_num": "The newest migration applied.",
+    **{
+        f"{name}_model": f"The {name} analyser's model. Null unless it read the post, once flagged."
+        for name in ANALYSERS
+    },
     **{aspect: f"Whether the post was flagged as {meaning}." for aspect, meaning in ASPECTS.items()},
     **{f"{aspect}_score": f"The probability of {aspect}, from 0 to 1; 0 if not asked." for aspect in ASPECTS},
     **{
@@ -119,6 +151,10 @@ EXCEPTIONS = {
         ("daily_counts", aspect): f"The number of posts flagged as {meaning}."
         for aspect, meaning in ASPECTS.items()
     },
+    ("causes", "emotion"): "The emotion: anger, disgust, fear, happiness, sadness or surprise.",
+    ("analyses", "stage"): "flagged for a post of flagged_posts, or imported for one of imported_posts.",
+    ("rubric", "score"): COLUMNS["rubric"],
+    ("analysis_tallies", "board"): "The PTT board. Null for the sum over all boards.",
     ("decisions", "model"): "The model that was promoted, turned down or gone back to.",
     ("decisions", "reason"): "What was decided and why, as a code.",
 }

@@ -1,6 +1,6 @@
 """Engines and transactions, and the one place where the driver's errors become ours."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -140,6 +140,17 @@ def lock(connection: Connection, name: str, *, shared: bool = False) -> None:
 def run(connection: Connection, statement: str, **values: object) -> "CursorResult[*tuple[Any, ...]]":
     """Run SQL that has `:name` parameters."""
     return connection.execute(text(statement), values)
+
+
+def send(
+    connection: Connection, statement: str, rows: Sequence[tuple[object, ...]]
+) -> Sequence[Sequence[Any]]:
+    """Run SQL that takes each column of the rows as one array, however many rows there are."""
+    if not rows:
+        return []
+    columns = tuple(list(column) for column in zip(*rows, strict=True))
+    result = connection.exec_driver_sql(statement, columns)
+    return result.all() if result.returns_rows else []
 
 
 def driver_connection(connection: Connection) -> Session:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from sqlalchemy import Engine
 
+from corpus.analyses import ANALYSERS
 from store import codebook
 from store.connection import run, transaction
 from store.counts import IN_TAIPEI, Scope
@@ -79,6 +80,9 @@ def columns_of(request: Request, aspects: Sequence[str]) -> list[Column]:
             ),
             Column(f"{name}_audit_label", "boolean", f"l_{name}.answer", label),
         ]
+    columns += [_stored(name, "number", f"a.{name}") for name in ("valence", "arousal", "rubric")]
+    names = ("cause_emotions", "questions", *(f"{analyser}_model" for analyser in ANALYSERS))
+    columns += [_stored(name, "text", f"a.{name}") for name in names]
     if request.with_times or request.with_ids:
         columns += [_stored("post_id", "integer"), _stored("posted_at", "time")]
     if request.with_ids:
@@ -95,6 +99,7 @@ def columns_of(request: Request, aspects: Sequence[str]) -> list[Column]:
                 WHERE (e.post_id, e.model, e.aspect) = (p.post_id, p.model, '{name}')) END"""
             meaning = f"The passages behind the {name} flag, clearest first, each on a new line."
             columns.append(Column(f"{name}_evidence", "text", passages, meaning))
+        columns.append(_stored("causes", "text", "a.causes"))
     return columns
 
 
@@ -116,6 +121,7 @@ def reading(engine: Engine, request: Request, aspects: Sequence[str]) -> Iterato
         FROM mhl_store.posts p
         LEFT JOIN mhl_store.texts t ON t.post_id = p.post_id
         LEFT JOIN public.audit_draws d ON d.post_id = p.post_id
+        LEFT JOIN public.analyses a ON a.post_id = p.post_id
         {joins}
         WHERE {request.scope.condition()}
           AND p.stage {"= 'flagged'" if request.only_flagged else "<> 'imported'"}

@@ -12,6 +12,14 @@ MODELS = """
     FROM mhl_store.tallies LEFT JOIN mhl_store.models USING (model)
     GROUP BY model, card ORDER BY max(day) DESC NULLS LAST, model
 """
+ANALYSERS = """
+    SELECT array_agg(analyser ORDER BY analyser), model, coalesce(card, ''), max(posts), min(first), max(last)
+    FROM (
+        SELECT analyser, model, sum(total)::bigint AS posts, min(day) AS first, max(day) AS last
+        FROM mhl_store.analysis_tallies WHERE board IS NULL AND measure IS NULL GROUP BY analyser, model
+    ) uses LEFT JOIN mhl_store.models USING (model)
+    GROUP BY model, card ORDER BY max(last) DESC NULLS LAST, model
+"""
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,12 @@ class ModelUse:
 def read_models(engine: Engine) -> list[ModelUse]:
     with transaction(engine) as connection:
         return [ModelUse(*row) for row in run(connection, MODELS)]
+
+
+def read_analysers(engine: Engine) -> list[tuple[list[str], ModelUse]]:
+    """Each model behind some latest analysis, with the analysers that it served."""
+    with transaction(engine) as connection:
+        return [(analysers, ModelUse(*use)) for analysers, *use in run(connection, ANALYSERS)]
 
 
 def save_card(engine: Engine, model: str, card: str) -> None:

@@ -11,6 +11,7 @@ from typing import Literal
 
 from sqlalchemy import Connection, Engine
 
+from store import analyses
 from store.connection import lock, run, transaction
 
 LOCK = "forgetting"
@@ -91,6 +92,7 @@ def forget(connection: Connection, digests: Collection[str]) -> int:
     _bar(connection, [digest for _, digest in found])
     for table in ("texts", "findings", "labels", "tasks"):
         run(connection, f"DELETE FROM mhl_store.{table} WHERE post_id = ANY (:ids)", ids=ids)
+    analyses.erase(connection, ids)
     run(connection, STRIP_POSTS, ids=ids)
     run(connection, f"DELETE FROM mhl_store.set_aside WHERE {IS_BARRED}")
     return len(ids)
@@ -102,7 +104,7 @@ def _bar(connection: Connection, digests: Collection[str]) -> None:
 
 
 def drop_texts(engine: Engine, ids: Sequence[int], reason: Literal["deleted", "expired"]) -> int:
-    """Drop the words, and keep the findings and labels, which hold none."""
+    """Drop the words, and keep the findings, analyses and labels, which hold none."""
     with transaction(engine) as connection:
         lock(connection, LOCK)
         return run(connection, DROP_TEXTS, ids=list(ids), reason=reason).rowcount

@@ -34,7 +34,8 @@ def migrate(engine: Engine) -> None:
 def upgrade(connection: Connection) -> None:
     """Apply the missing revisions, and then the views, comments and grants."""
     apply_revisions(connection, tables.REVISION)
-    driver_connection(connection).execute(Path(__file__).with_name("views.sql").read_bytes())
+    for name in ("views.sql", "analysis_views.sql"):
+        driver_connection(connection).execute(Path(__file__).with_name(name).read_bytes())
     _write_comments(connection)
     # Without the right to make roles everything else still works, and `mhl sql` says what to ask for.
     with suppress(researchers.NoRoleError), connection.begin_nested():

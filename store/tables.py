@@ -14,6 +14,7 @@ from sqlalchemy import (
     Index,
     Integer,
     MetaData,
+    Numeric,
     Table,
     Text,
     UniqueConstraint,
@@ -23,8 +24,11 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 SCHEMA = "mhl_store"
-REVISION = "0001"
+REVISION = "0002"
 """The newest migration. Any change to the tables, the views or the codebook needs a new one."""
+
+MAX_NAME_CHARACTERS = 200
+"""The longest id, or name of a board, model or label. Each is part of some index."""
 
 metadata = MetaData(schema=SCHEMA)
 
@@ -128,6 +132,29 @@ tallies = Table(
     UniqueConstraint(
         "board", "day", "model", "stage", "flags", "draws_before", postgresql_nulls_not_distinct=True
     ),
+)
+
+# A post has one latest result from an analyser, and keeps those of the models before it.
+analyses = Table(
+    "analyses",
+    metadata,
+    Column("post_id", ForeignKey(posts.c.post_id, ondelete="CASCADE"), primary_key=True),
+    Column("analyser", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("is_latest", Boolean, nullable=False),
+    Column("result", JSONB),
+)
+
+analysis_tallies = Table(
+    "analysis_tallies",
+    metadata,
+    Column("board", Text),
+    Column("day", Date),
+    Column("analyser", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("measure", Text),
+    Column("total", Numeric, nullable=False),
+    UniqueConstraint("board", "day", "analyser", "model", "measure", postgresql_nulls_not_distinct=True),
 )
 
 boards = Table(

@@ -1,18 +1,25 @@
-"""Stored text, for a model to learn from or to score again."""
+"""Stored text, for a model to learn from or to read again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from sqlalchemy import Engine
 
+from corpus.analyses import Analysis
 from corpus.findings import Verdict
 from corpus.posts import Post
-from store import removal, writes
+from store import analyses, removal, writes
 from store.connection import lock, run, transaction
 
 BATCH_POSTS = 256
 
 TEXTS = "SELECT post_id, content, title FROM mhl_store.texts t"
 UNSCORED = "NOT EXISTS (SELECT FROM mhl_store.findings f WHERE (f.post_id, f.model) = (t.post_id, :model))"
+UNANALYSED = """
+    (SELECT cardinality(flags) > 0 FROM mhl_store.posts p WHERE p.post_id = t.post_id) AND EXISTS (
+        SELECT * FROM unnest(CAST(:analysers AS text[]), CAST(:models AS text[]))
+        EXCEPT SELECT analyser, model FROM mhl_store.analyses a WHERE a.post_id = t.post_id AND is_latest
+    )
+"""
 
 
 def _read(engine: Engine, condition: str, **values: object) -> list[Post]:
@@ -34,8 +41,17 @@ def read_some(engine: Engine, most: int) -> list[Post]:
 
 def read_unscored(engine: Engine, model: str) -> Iterator[list[Post]]:
     """In batches, the posts on which the model has no findings."""
-    after, condition = 0, f"post_id > :after AND {UNSCORED} ORDER BY post_id LIMIT {BATCH_POSTS}"
-    while posts := _read(engine, condition, after=after, model=model):
+    return _read_in_batches(engine, UNSCORED, model=model)
+
+
+def read_unanalysed(engine: Engine, models: Mapping[str, str]) -> Iterator[list[Post]]:
+    """In batches, the posts stored with a flag whose latest result from some analyser is not its model's."""
+    return _read_in_batches(engine, UNANALYSED, analysers=list(models), models=list(models.values()))
+
+
+def _read_in_batches(engine: Engine, condition: str, **values: object) -> Iterator[list[Post]]:
+    after, condition = 0, f"post_id > :after AND {condition} ORDER BY post_id LIMIT {BATCH_POSTS}"
+    while posts := _read(engine, condition, after=after, **values):
         yield posts
         after = int(posts[-1].id)
 
@@ -53,3 +69,13 @@ def save_scores(engine: Engine, model: str, verdicts: Sequence[Verdict]) -> int:
         numbers = run(connection, query, ids=list(by_number), model=model).scalars().all()
         writes.insert_findings(connection, [(number, by_number[number]) for number in numbers])
     return len(numbers)
+
+
+def save_analyses(engine: Engine, posts: Sequence[Post], results: Sequence[Analysis]) -> int:
+    """Make these the posts' latest results, unless the text has gone meanwhile. Return for how many posts."""
+    found = {int(post.id): (post, result) for post, result in zip(posts, results, strict=True)}
+    query = "SELECT post_id FROM mhl_store.texts WHERE post_id = ANY (:ids)"
+    with transaction(engine) as connection:
+        lock(connection, removal.LOCK)
+        numbers = run(connection, query, ids=list(found)).scalars().all()
+        return analyses.supersede(connection, [(number, *found[number]) for number in numbers])

@@ -1,4 +1,4 @@
--- All that researchers can read. Applied after every upgrade; codebook.py says what each column means.
+-- With analysis_views.sql, all that researchers can read. Applied after every upgrade; codebook.py explains it.
 -- A view may gain columns at its end. For any other change, the revision drops it first.
 
 CREATE OR REPLACE VIEW public.posts AS

@@ -13,15 +13,14 @@ from sqlalchemy.dialects.postgresql import insert
 
 from corpus.findings import Verdict
 from corpus.posts import Post, SetAside
-from store import removal, tables
-from store.connection import BadRowError, transaction
+from store import analyses, removal, tables
+from store.connection import BadRowError, send, transaction
+from store.tables import MAX_NAME_CHARACTERS
 
-MAX_NAME_CHARACTERS = 200
 # Python could not read back a time that a change of zone pushes past its own limits.
 EARLIEST, LATEST = datetime(1900, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
-# A column is sent as one binary array, so a batch of any size is the same few statements.
 INSERT_POSTS = """
     INSERT INTO mhl_store.posts
         (board, article_id, author, posted_at, model, stage, flags, in_sample, inclusion_probability,
@@ -133,7 +132,7 @@ def _insert(connection: Connection, verdicts: list[Verdict], audit_rate: float) 
         batch[post.board, post.id] = verdict, in_sample
         identity = post.board, post.id, post.author, post.posted_at
         posts.append((*identity, verdict.model, verdict.stage, flags, in_sample, probability, draw))
-    new = _send(connection, INSERT_POSTS, posts)
+    new = send(connection, INSERT_POSTS, posts)
 
     texts: list[tuple[object, ...]] = []
     judged = []
@@ -143,13 +142,13 @@ def _insert(connection: Connection, verdicts: list[Verdict], audit_rate: float) 
             texts.append((post_id, storable(verdict.post.title), storable(verdict.post.content)))
         if in_sample or verdict.stage != "prefilter":
             judged.append((post_id, verdict))
-    _send(connection, INSERT_TEXTS, texts)
+    send(connection, INSERT_TEXTS, texts)
     insert_findings(connection, judged)
-    _send(connection, ADD_TO_TALLIES, [(post_id,) for post_id, _, _ in new])
+    send(connection, ADD_TO_TALLIES, [(post_id,) for post_id, _, _ in new])
 
 
-def insert_findings(connection: Connection, verdicts: Iterable[tuple[object, Verdict]]) -> None:
-    """Add each verdict's findings and evidence to the post with that number."""
+def insert_findings(connection: Connection, verdicts: Sequence[tuple[int, Verdict]]) -> None:
+    """Add each verdict's findings, evidence and analysis to the post with that number."""
     findings: list[tuple[object, ...]] = []
     evidence: list[tuple[object, ...]] = []
     for post_id, verdict in verdicts:
@@ -159,18 +158,9 @@ def insert_findings(connection: Connection, verdicts: Iterable[tuple[object, Ver
             findings.append((*key, bool(finding.flag), round(float(finding.score), 7)))
             for rank, passage in enumerate(finding.evidence, 1):
                 evidence.append((*key, rank, passage.field, int(passage.start), int(passage.end)))
-    _send(connection, INSERT_FINDINGS, findings)
-    _send(connection, INSERT_EVIDENCE, evidence)
-
-
-def _send(
-    connection: Connection, statement: str, rows: Sequence[tuple[object, ...]]
-) -> Sequence[Sequence[object]]:
-    if not rows:
-        return []
-    columns = tuple(list(column) for column in zip(*rows, strict=True))
-    result = connection.exec_driver_sql(statement, columns)
-    return result.all() if result.returns_rows else []
+    send(connection, INSERT_FINDINGS, findings)
+    send(connection, INSERT_EVIDENCE, evidence)
+    analyses.add(connection, [(post_id, v.post, v.analysis) for post_id, v in verdicts if v.analysis])
 
 
 def save_set_aside(engine: Engine, items: Iterable[SetAside]) -> None:

@@ -3,11 +3,12 @@
 import logging
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_when_event_set, wait_exponential
 
+from corpus.analyses import Analysis
 from corpus.errors import MhlError
 from corpus.findings import Candidate, Passage, Verdict
 from corpus.posts import Post, SetAside
@@ -17,25 +18,40 @@ log = logging.getLogger(__name__)
 
 Screening = Callable[[Sequence[Post]], list[Candidate]]
 Detection = Callable[[Sequence[Candidate]], list[Verdict]]
+Analysing = Callable[[Sequence[Post]], list[Analysis]]
 Item = TypeVar("Item", Post, Candidate)
 Output = TypeVar("Output")
 
 LONGEST_WAIT_SECONDS = 10
 HARMLESS_POST = Post(id="trial", content="今天天氣很好")
+HARMLESS_PASSAGES = (Passage("content", 0, len(HARMLESS_POST.content)),)
 
 
 @dataclass(frozen=True)
 class Stages:
-    """Both stages of one model. A process asks for them before each batch, since the model may change."""
+    """One model's stages, and any analysers. A process asks for them before each batch: they may change."""
 
     model_name: str
     screen: Screening
     cascade: Detection
+    analyse: Analysing | None = None
 
     def judge(self, posts: Sequence[Post]) -> tuple[list[Verdict], list[SetAside]]:
         candidates, unscreened = screen_posts(self.screen, posts)
         verdicts, unjudged = judge_candidates(self.cascade, candidates)
-        return verdicts, unscreened + unjudged
+        return self.with_analyses(verdicts), unscreened + unjudged
+
+    def with_analyses(self, verdicts: list[Verdict]) -> list[Verdict]:
+        """Add its analysis to each flagged verdict. Whatever goes wrong in that, the verdicts stand."""
+        flagged = [verdict.post for verdict in verdicts if verdict.stage == "flagged"]
+        if not (self.analyse and flagged):
+            return verdicts
+        try:
+            analyses = iter(self.analyse(flagged))
+            return [replace(v, analysis=next(analyses)) if v.stage == "flagged" else v for v in verdicts]
+        except Exception as error:
+            log.warning("The analysers failed on %d posts: %s.", len(flagged), cause_of(error))
+            return verdicts
 
 
 class BrokenStageError(MhlError):
@@ -57,8 +73,7 @@ def judge_candidates(
     verdicts, failures = _run_or_halve(cascade, candidates)
     if failures:
         aspects = max((candidate.aspects for candidate, _ in failures), key=len)
-        passages = (Passage("content", 0, len(HARMLESS_POST.content)),)
-        _check_stage("detector", cascade, Candidate(HARMLESS_POST, aspects, passages))
+        _check_stage("detector", cascade, Candidate(HARMLESS_POST, aspects, HARMLESS_PASSAGES))
     return verdicts, [_set_aside("detector", candidate.post, cause) for candidate, cause in failures]
 
 
@@ -69,14 +84,14 @@ def _run_or_halve(
         return stage(items) if items else [], []
     except Exception as error:
         if len(items) == 1:
-            return [], [(items[0], _cause(error))]
+            return [], [(items[0], cause_of(error))]
     middle = len(items) // 2
     first, first_failures = _run_or_halve(stage, items[:middle])
     second, second_failures = _run_or_halve(stage, items[middle:])
     return first + second, first_failures + second_failures
 
 
-def _cause(error: Exception) -> str:
+def cause_of(error: Exception) -> str:
     """Only our own messages are known to hold no text."""
     return str(error).rstrip(".") if isinstance(error, MhlError) else type(error).__name__
 
@@ -86,7 +101,7 @@ def _check_stage(name: str, stage: Callable[[Sequence[Item]], object], harmless:
         stage([harmless])
     except Exception as error:
         raise BrokenStageError(
-            f"The {name} fails on every post ({_cause(error)}). "
+            f"The {name} fails on every post ({cause_of(error)}). "
             "Check the model, the device and free memory, and start again: no post was lost."
         ) from None
 

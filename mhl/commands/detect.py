@@ -1,7 +1,5 @@
 """`mhl detect`."""
 
-from functools import partial
-
 import click
 
 from mhl import model_options
@@ -9,9 +7,11 @@ from mhl import model_options
 
 @click.command()
 @model_options.model
+@model_options.analyse
+@model_options.analyser
 @model_options.device
 def command(**flags: object) -> None:
-    """Cluster: run the detector on candidates from Kafka, and store what it finds.
+    """Cluster: run the detector and the analysers on candidates from Kafka, and store what they find.
 
     Start as many as you need, up to one for each partition. They share the work.
     """
@@ -19,18 +19,16 @@ def command(**flags: object) -> None:
 
     with stop_on_signal() as stop:
         from mhl import cluster_setup
-        from mhl.cards import read_card
-        from mhl.models.following import Following, stages_of
+        from mhl.models.judging import Judging
         from mhl.settings import load
-        from store import records
         from stream.cluster.detect import Detector
 
         settings = load(**flags)
-        stages = Following(settings, partial(stages_of, settings))
-        model = stages.model
+        cluster_setup.start_logging()
+        stages = Judging(settings)
         with (
             cluster_setup.running(settings, stop) as process,
             cluster_setup.database(settings, process) as engine,
         ):
-            process.with_database(lambda: records.save_card(engine, model.name, read_card(model)))
+            process.with_database(lambda: stages.save_cards(engine))
             Detector(process, engine, stages, settings.audit_rate).run()

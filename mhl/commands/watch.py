@@ -14,6 +14,8 @@ from mhl import model_options, options
 @click.option("--once", is_flag=True, help="Stop when every board is up to date.")
 @model_options.model
 @model_options.prefilter
+@model_options.analyse
+@model_options.analyser
 @model_options.device
 def command(boards: tuple[str, ...], since: datetime | None, once: bool, **flags: object) -> None:
     """Follow boards, and store what the detector finds.

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from corpus.errors import MhlError
-from corpus.findings import Candidate, Passage
+from corpus.findings import Candidate
 from detector.folder import Model
 from detector.screening import Screen
 from mhl.models.shelf import Shelf, load_live
 from mhl.settings import Settings
-from stream.stages import HARMLESS_POST, Screening, Stages
+from stream.stages import HARMLESS_PASSAGES, HARMLESS_POST, Screening, Stages
 
 log = logging.getLogger(__name__)
 
@@ -66,5 +66,5 @@ def stages_of(settings: Settings, model: Model) -> Stages:
     from detector.cascade import Cascade  # Spares `mhl segment` and the workbench ONNX Runtime.
 
     cascade = Cascade(model, settings.device, settings.threads)
-    cascade([Candidate(HARMLESS_POST, model.aspects, (Passage("content", 0, len(HARMLESS_POST.content)),))])
+    cascade([Candidate(HARMLESS_POST, model.aspects, HARMLESS_PASSAGES)])
     return Stages(*screening_of(settings, model), cascade)

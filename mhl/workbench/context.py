@@ -17,6 +17,7 @@ from store.counts import Scope
 
 Value = TypeVar("Value")
 LONGEST_VALUE = 200
+LAST_ROW = 2**63 - 1
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def _parsed(name: str, parse: Callable[[str], Value], is_sound: Callable[[Value]
 
 
 def row_number(name: str) -> int | None:
-    return _parsed(name, int, lambda number: 0 < number < 2**63)
+    return _parsed(name, int, lambda number: 0 < number <= LAST_ROW)
 
 
 def number(name: str) -> float | None:

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from mhl.rates.cells import Rate
 from mhl.rates.series import Series
+from store.summaries import Summary
 
 WIDTH, HEIGHT = 520, 190
 LEFT, RIGHT, TOP, BOTTOM = 50, 510, 18, 164
@@ -21,6 +22,7 @@ class Plot:
 
     series: Series
     highest: float
+    lowest: int = 0
 
     @property
     def step(self) -> float:
@@ -40,14 +42,15 @@ class Plot:
 
     @property
     def ticks(self) -> list[float]:
-        """Round values from zero to the highest or just past it."""
-        unit = 10 ** math.floor(math.log10(self.highest / 4))
-        gap = next(unit * factor for factor in (1, 2, 2.5, 5, 10) if 4 * unit * factor >= self.highest)
-        return [round(gap * index, 10) for index in range(math.ceil(self.highest / gap - 1e-9) + 1)]
+        """Round values from the lowest to the highest or just past it."""
+        span = self.highest - self.lowest
+        unit = 10 ** math.floor(math.log10(span / 4))
+        gap = next(unit * factor for factor in (1, 2, 2.5, 5, 10) if 4 * unit * factor >= span)
+        return [round(self.lowest + gap * index, 10) for index in range(math.ceil(span / gap - 1e-9) + 1)]
 
     def scale(self) -> Callable[[float], float]:
-        top = self.ticks[-1]
-        return lambda value: round(BOTTOM - (BOTTOM - TOP) * value / top, 1)
+        span = self.ticks[-1] - self.lowest
+        return lambda value: round(BOTTOM - (BOTTOM - TOP) * (value - self.lowest) / span, 1)
 
     @property
     def dates(self) -> list[date]:
@@ -75,3 +78,10 @@ def of_volume(series: Series) -> Plot:
 
 def of_rates(series: Series, rates: Sequence[Rate]) -> Plot:
     return Plot(series, max(0.01, *(max(r.raw or 0, r.estimate.high if r.estimate else 0) for r in rates)))
+
+
+def of_means(series: Series, summary: Summary) -> Plot:
+    if summary.analyser == "affect":
+        return Plot(series, 9, 1)
+    scores = [sums.mean("score") for sums in summary.periods.values()]
+    return Plot(series, math.floor(max(scores)) + 1, math.floor(min(scores)))

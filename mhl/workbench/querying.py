@@ -38,6 +38,12 @@ EXAMPLES = (
         ("About how many posts mention sleep", "估計有多少文章提到睡眠"),
         "SELECT round(sum(1 / inclusion_probability)) AS posts\nFROM audit_sample WHERE content LIKE '%睡%'",
     ),
+    (
+        ("Valence and arousal by month", "每月的效價與喚起度"),
+        "SELECT date_trunc('month', posted_at)::date AS month, count(*) AS posts,\n"
+        "       avg(valence)::numeric(3, 2) AS valence, avg(arousal)::numeric(3, 2) AS arousal\n"
+        "FROM affect\nGROUP BY 1 ORDER BY 1",
+    ),
     (("The log of exports", "匯出紀錄"), "SELECT * FROM exports ORDER BY exported_at DESC"),
 )
 

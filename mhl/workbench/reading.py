@@ -1,6 +1,6 @@
 """The pages that only show: overview, posts and models."""
 
-from flask import Blueprint, render_template
+from flask import Blueprint, abort, render_template
 
 from mhl.cards import read_card
 from mhl.models.reasons import REASONS
@@ -8,7 +8,7 @@ from mhl.options import PERIODS
 from mhl.rates import series
 from mhl.workbench import context
 from mhl.workbench.context import bench
-from store import browsing, counts, decisions, health, records
+from store import browsing, counts, decisions, health, records, summaries
 
 pages = Blueprint("reading", __name__)
 
@@ -25,6 +25,7 @@ def overview() -> str:
         health=health.read_boards(engine),
         set_aside=sum(group.posts for group in health.read_set_aside(engine)),
         series=series.read_series(engine, bench().model.manifest.aspects, scope, period),
+        summaries=summaries.read_summaries(engine, scope, period),
     )
 
 
@@ -48,6 +49,11 @@ def posts() -> str:
     )
 
 
+@pages.get(f"/posts/<int(max={context.LAST_ROW}):post_id>")
+def post(post_id: int) -> str:
+    return render_template("post.html", post=browsing.read_post(bench().engine, post_id) or abort(404))
+
+
 @pages.get("/models")
 def models() -> str:
     engine, live = bench().engine, bench().model
@@ -58,6 +64,7 @@ def models() -> str:
         "models.html",
         models=[first, *used.values()],
         figures=figures,
+        analysers=records.read_analysers(engine),
         decisions=decisions.read_all(engine),
         reasons=REASONS,
     )

@@ -22,8 +22,8 @@ LANGUAGES = {"zh": "zh-Hant-TW", "en": "en"}
 
 
 @cache
-def _guideline() -> dict[str, Any]:
-    return tomllib.loads(files(__package__).joinpath("guideline.toml").read_text("utf-8"))
+def _read(name: str) -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath(name).read_text("utf-8"))
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,15 @@ class Language:
 
     def guide(self, aspect: str) -> dict[str, Any] | None:
         """The guideline's entry for an aspect, which a lab's own has not."""
-        entry: dict[str, Any] | None = _guideline().get(aspect, {}).get(self.code)
+        entry: dict[str, Any] | None = _read("guideline.toml").get(aspect, {}).get(self.code)
         return entry
 
     def aspect(self, name: str) -> str:
         return str(guide["name"]) if (guide := self.guide(name)) else name
+
+    def term(self, name: str) -> str:
+        """What an analyser, or one of its measures or labels, is called."""
+        return self(*_read("terms.toml").get(name, (name, name)))
 
 
 def marked(

@@ -17,6 +17,7 @@ from mhl.rates.series import fitting_period, read_series
 from mhl.workbench import rendering
 from store import counts, labels
 from store.counts import Scope
+from store.summaries import read_summaries
 
 
 def make_report(
@@ -38,6 +39,7 @@ def make_report(
         t=rendering.Language(language),
         whole=whole,
         by_board=by_board,
+        summaries={each.scope: read_summaries(engine, each.scope, period) for each in (whole, *by_board)},
         agreement={aspect: (len(each), krippendorff_alpha(each)) for aspect, each in votes.items()},
         rules=cells,
         today=datetime.now(TAIPEI).date(),

@@ -1,6 +1,6 @@
 """The detector: candidates in, rows out.
 
-1. Judge a batch.
+1. Judge a batch, and analyse its flagged posts.
 2. Commit its verdicts to the database, while the model reads the next batch.
 3. Publish a dead letter for each message that failed, and wait for the broker's answers.
 4. Commit the batch's offsets. A crash before this repeats the batch, which changes no row.
@@ -114,6 +114,8 @@ class Detector:
             candidates, unscreened = screen_posts(stages.screen, others)
             candidates += [message.candidate for _, message in good if message.model == stages.model_name]
             verdicts, unjudged = judge_candidates(stages.cascade, candidates)
+        with metrics.BATCH_SECONDS.labels("analyse").time():
+            verdicts = stages.with_analyses(verdicts)
         sources = [(record, message.candidate.post) for record, message in good]
         return _Judged(
             verdicts, sources, dead + messages.letters_for(unscreened + unjudged, sources), set_aside

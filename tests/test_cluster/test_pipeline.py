@@ -30,9 +30,10 @@ def everything(url):
     with psycopg.connect(url) as connection:
         tables = {
             table: connection.execute(ROWS.format(table)).fetchall()
-            for table in ("posts", "texts", "findings", "evidence")
+            for table in ("posts", "texts", "findings", "evidence", "analyses")
         }
-        tables["models"] = connection.execute("SELECT * FROM mhl_store.models").fetchall()
+        tables["models"] = connection.execute("SELECT * FROM mhl_store.models ORDER BY model").fetchall()
+        tables["analysis_tallies"] = set(connection.execute("SELECT * FROM mhl_store.analysis_tallies"))
         tables["tallies"] = sorted(connection.execute("SELECT * FROM mhl_store.tallies"))
         tables["set_aside"] = sorted(
             connection.execute("SELECT board, article_id, reason FROM mhl_store.set_aside")

@@ -1,7 +1,9 @@
 import threading
+from dataclasses import replace
 
 import pytest
 
+from corpus.analyses import Analysis
 from corpus.errors import MhlError
 from corpus.findings import Candidate, Finding, Verdict
 from corpus.posts import Harvest, Post
@@ -26,10 +28,10 @@ def cascade(candidates):
     return [Verdict(c.post, "tiny", "flagged", {"disorder": Finding(True, 0.9)}) for c in candidates]
 
 
-def run(engine, contents, cascade=cascade):
+def run(engine, contents, cascade=cascade, analyse=None):
     posts = tuple(Post(str(number), content, board="prozac") for number, content in enumerate(contents))
     harvests = [Harvest("prozac", posts, position="1")]
-    stages = Stages("tiny", screen, cascade)
+    stages = Stages("tiny", screen, cascade, analyse)
     return list(local.process(harvests, lambda: stages, engine, audit_rate=1, stop=threading.Event()))
 
 
@@ -44,6 +46,25 @@ def test_a_post_that_makes_a_stage_raise_is_set_aside_alone_without_its_text(eng
         ("1", "The prefilter failed on it: ValueError."),
     ]
     assert load_positions(engine) == {"prozac": "1"}
+
+
+def test_flagged_posts_alone_are_analysed(engine):
+    def some_flagged(candidates):
+        return [replace(v, stage="detector") if v.post.content == "二" else v for v in cascade(candidates)]
+
+    def by_length(posts):
+        return [Analysis(rubric=len(post.content), models={"rubric": "length"}) for post in posts]
+
+    run(engine, ["一", "二", "三三三"], some_flagged, by_length)
+    assert rows(engine, "SELECT post_id, result FROM all_analyses ORDER BY 1") == [(1, 1), (3, 3)]
+
+
+@pytest.mark.parametrize("analyse", [lambda posts: [], lambda posts: [float(posts[0].content)]])
+def test_analysers_that_fail_cost_no_flag_and_log_no_text(engine, caplog, analyse):
+    [step] = run(engine, ["一", "二"], analyse=analyse)
+    assert (step.flagged, step.set_aside) == (2, ())
+    assert rows(engine, "SELECT count(*) FROM flagged_posts WHERE disorder") == [(2,)]
+    assert "analysers failed" in caplog.text and "一" not in caplog.text
 
 
 def test_a_stage_that_fails_on_everything_stops_the_monitor_and_skips_no_post(engine):

@@ -1,6 +1,7 @@
 """Stores filled with made-up posts, and coders who know the truth about them."""
 
 import random
+from dataclasses import replace
 
 from corpus.findings import Finding, Passage
 from detector.folder import Aspect
@@ -8,6 +9,7 @@ from mhl.rates.series import read_series
 from store.counts import Scope
 from store.labels import AUDIT, Label
 from store.tasks import Desk
+from tests.test_store.analyses import analysis
 from tests.test_store.helpers import ASPECTS, verdict
 
 CASCADE = (Aspect("disorder"), Aspect("emotion"), Aspect("help_seeking", ("disorder", "emotion")))
@@ -15,8 +17,9 @@ HELP = {"help_seeking": Finding(True, 0.8, (Passage("content", 10, 18),))}
 
 
 def post(number, flagged, truth="", **fields):
-    """A verdict whose title lists the aspects that truly hold."""
-    return verdict(number, "flagged" if flagged else "detector", **{"title": f"近況 {truth}"} | fields)
+    """A verdict whose title lists the aspects that truly hold. A flagged one is analysed."""
+    judged = verdict(number, "flagged" if flagged else "detector", **{"title": f"近況 {truth}"} | fields)
+    return replace(judged, analysis=analysis() if flagged else None)
 
 
 def answers(*yeses):

@@ -65,9 +65,11 @@ def test_an_export_holds_what_identifies_a_post_only_if_asked(run, engine, tmp_p
     plain, full = tmp_path / f"plain{suffix}", tmp_path / f"full{suffix}"
     run("export", "--out", plain)
     first, second = read(plain)
-    assert not {"title", "content", "disorder_evidence", "article_id", "url", "posted_at", "post_id"} & set(
-        first
-    )
+    assert not {"article_id", "url", "posted_at", "post_id"} & set(first)
+    assert str(first).isascii()
+    analysed = ("valence", "cause_emotions", "questions", "affect_model")
+    assert [str(first[name]) for name in analysed] == ["2.5", "sadness", "diagnosis; treatment", "first"]
+    assert not any(second[name] for name in analysed)
     assert str(first["day"]).startswith("2026-03-01") and not second["day"]
     assert [str(first[name]).lower() for name in ("disorder", "disorder_score", "emotion_audit_label")] == [
         "true",
@@ -94,6 +96,9 @@ def test_an_export_holds_what_identifies_a_post_only_if_asked(run, engine, tmp_p
     [row] = read(full)
     guard = "'" if suffix == ".csv" else ""
     assert (row["content"], row["author"]) == (guard + FORMULA, guard + NUMBER_LIKE)
+    assert row["causes"].split("\n") == [
+        f"sadness: {FORMULA[10:18]} ← {cause}" for cause in (FORMULA[:9], "近況")
+    ]
     assert row["url"] == "https://www.ptt.cc/bbs/prozac/M.1.A.001.html"
     assert re.match(r"2026-03-01.12:00:00", str(row["posted_at"]))
     assert ask(engine, "SELECT description LIKE '%with_text%' FROM exports ORDER BY exported_at") == [
@@ -139,7 +144,7 @@ def test_the_report_is_one_file_with_its_methods_and_no_text(run, engine, tmp_pa
     page = (tmp_path / "r.html").read_text("utf-8")
     methods = page.partition('id="methods"')[2]
     assert all(fact in methods for fact in ("tiny", str(NOON.date()), "52", "prozac", "Jeffreys"))
-    assert all(part in page for part in ("<svg", "<table", "(100.0%–100.0%)", needed))
+    assert all(part in page for part in ("<svg", "<table", "(100.0%–100.0%)", needed, "of-valence"))
     assert not re.search(r"src=|href=|url\(|HYPERLINK|" + NUMBER_LIKE, page)
 
 

@@ -54,7 +54,7 @@ def test_forgetting_erases_keeps_the_counts_and_holds_against_replays(engine, da
     assert "erased: 5" in said
     erased = everything(engine)
     assert not any(trace in str(erased) for trace in (gone, "遺忘", *(f"M.{n}.A" for n in range(1, 6))))
-    for view in ("flagged_posts", "findings", "evidence", "labels"):
+    for view in ("flagged_posts", "findings", "evidence", "labels", "all_analyses"):
         assert ask(engine, f"SELECT count(DISTINCT post_id) FROM {view}") == [("1",)]
     assert ask(engine, "SELECT DISTINCT posted_at::time FROM posts WHERE author IS NULL") == [("00:00:00",)]
 

@@ -9,7 +9,7 @@ from mhl.workbench.links import read_links
 from tests.test_store.helpers import start_mhl, wait_until
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-PAGES = ("/", "/posts", "/label/audit", "/label/improve", "/agreement", "/sql", "/models")
+PAGES = ("/", "/posts", "/posts/1", "/label/audit", "/label/improve", "/agreement", "/sql", "/models")
 
 
 @contextmanager

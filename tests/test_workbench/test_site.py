@@ -25,6 +25,7 @@ from store.labels import AUDIT
 from store.tasks import Desk
 from store.writes import save_verdicts
 from tests.test_research.helpers import HELP, answers, label_truly, next_task, post
+from tests.test_store.analyses import analysed, analysis
 from tests.test_store.helpers import NOON, ask, execute
 from tests.test_workbench.browser import PAGES
 from training.comparison import AspectFigures, Comparison
@@ -60,13 +61,14 @@ def test_every_route_but_the_door_needs_a_sign_in(app):
     stranger = app.test_client()
     for rule in app.url_map.iter_rules():
         if rule.endpoint not in ("static", "door.enter", "door.sign_in"):
-            path = re.sub("<.*>", AUDIT, rule.rule)
+            path = re.sub("<.*>", AUDIT, re.sub("<int.*>", "1", rule.rule))
             response = stranger.get(path) if "GET" in rule.methods else send(stranger, path)
             assert response.location == "/sign-in", path
     assert [stranger.get(f"/enter?token={token}").status_code for token in ("", "憂", "x" * 43)] == [403] * 3
 
 
-def test_host_and_csrf_are_checked_and_every_answer_has_the_policy(client):
+def test_host_and_csrf_are_checked_and_every_answer_has_the_policy(client, engine):
+    save_verdicts(engine, [post(1, True)], audit_rate=1)
     answers = [client.get(path) for path in PAGES]
     assert {response.status_code for response in answers} == {200}
     refusals = [
@@ -128,6 +130,7 @@ def test_an_audit_page_is_the_same_whatever_the_model_said(client, engine):
     for _ in posts:
         page = soup(client.get("/label/audit"))
         assert len(soup(client.get("/posts?show=all")).select("article")) == 1
+        assert sorted(client.get(f"/posts/{number}").status_code for number in (1, 2)) == [200, 404]
         task = page.select_one("[name=task]")["value"]
         for element in page.select("[name=csrf_token], [name=task], [value=undo], [value=reopen]"):
             element.decompose()
@@ -170,6 +173,40 @@ def test_posts_are_filtered_searched_and_paged(client, engine, monkeypatch, newe
     assert (found(before=2), found(before=1, show="all")) == ([1], [3])
 
 
+@pytest.mark.parametrize(
+    ("language", "sadness", "treatment"), [("en", "Sadness", "Treatment"), ("zh", "悲傷", "治療")]
+)
+def test_analyses_are_shown_on_a_posts_page_and_plotted_by_model(
+    client, engine, language, sadness, treatment
+):
+    other = analysis(8.0, "second", questions=("<b>own</b>",), rubric=-3.0)
+    posts = [
+        analysed(1),
+        analysed(2, analysis(3.5, causes=()), posted_at=None),
+        analysed(3, other, board="sad"),
+    ]
+    save_verdicts(engine, posts, audit_rate=1)
+    records.save_card(engine, "first", "Learnt from news.")
+    link = soup(client.get(f"/posts?lang={language}&board=prozac")).select_one("article a")["href"]
+    page = soup(client.get(link))
+    cells = [cell.text for cell in page.select("#causes tbody tr:first-child > *, #sentences td")]
+    assert cells[:6] == [sadness, "昨天去看了身心科", "😀上個月確診憂鬱症", "近況", "5.0", "3.0"]
+    assert all(word in page.select_one(".analysis").text for word in ("2.5", treatment))
+    assert {code.text for code in page.select("main code")} == {"first"}
+
+    def figures(query=""):
+        return [
+            " ".join(each.stripped_strings)
+            for each in soup(client.get(f"/?{query}")).select(".analyses figure")
+        ]
+
+    affect, causes, questions, _ = figures("board=prozac")
+    assert " 3.0" in affect and f"{sadness} 50.0%" in causes and f"{treatment} 100.0%" in questions
+    assert [figure.split()[-1] for figure in figures()] == ["first", "second"] * 4
+    assert "<b>own</b>" in figures("board=sad")[2]
+    assert "Learnt from news." in soup(client.get("/models")).select_one(".analyser").text
+
+
 def test_bad_values_are_refused(client, engine):
     save_verdicts(engine, [post(1, True)], audit_rate=1)
     for query in (
@@ -182,6 +219,7 @@ def test_bad_values_are_refused(client, engine):
         "word=" + "長" * 201,
     ):
         assert client.get(f"/posts?{query}").status_code == 400, query
+    assert [client.get(f"/posts/{number}").status_code for number in (2, 10**30)] == [404, 404]
     assert client.get("/?period=century").status_code == 400
     assert client.get("/?until=9999-12-31&since=1900-01-01&period=week").status_code == 200
     form = {"action": "save", "task": soup(client.get("/label/audit")).select_one("[name=task]")["value"]}
@@ -238,7 +276,7 @@ def test_a_card_is_shown_without_its_html_or_pictures(client, engine):
     save_verdicts(engine, [post(1, True)], audit_rate=1)
     card = "# Tiny\n<script>1</script> ![x](/x.png) [y](javascript:1)\n\n| a |\n|--:|\n| 1 |"
     records.save_card(engine, "tiny", card)
-    live, old = soup(client.get("/models")).select(".model")
+    live, old = soup(client.get("/models")).select(".model:not(.analyser)")
     assert folder.load().name in live.h2.text
     assert old.select(".prose td")
     assert not old.select("script, img, [style], [href^=javascript]")
