@@ -19,19 +19,20 @@ from training.analysers.tuning import batches, on_device
 from training.loop import best_device, mixed_precision, steps
 
 POSTS_AT_ONCE = 1000
-MASKED_SHARE = 0.12
+SWAPPED_SHARE = 0.12
 LESSONS_KEPT = 48
 SAMPLED_BATCHES = 8
 
 
 @dataclass(frozen=True)
 class Teacher:
-    """A network, batches of rows without end, and the student's outputs that are to follow its own."""
+    """A network, batches of rows without end, and the loss by which its outputs are followed, if they are."""
 
     network: Network
     rows: Iterator[Tensor]
     imitation: Callable[[Tensor, Tensor, Tensor], Tensor] | None = None
-    channels: slice | None = None
+    turns: int = 1
+    """How many steps it has in each round of the teachers."""
 
 
 def rows_asked_for(reader: Reader, posts: Sequence[Post]) -> Integers:
@@ -65,7 +66,14 @@ def in_turn(pools: Sequence[Integers], batch_tokens: int, seed: int) -> Iterator
 def distil(
     student: Network, teachers: Sequence[Teacher], count: int, rate: float, repeats: int, description: str
 ) -> None:
-    """Learn from each teacher in turn: its outputs, and its states halfway up and at the top."""
+    """Learn from each teacher in turn: its outputs, and its states halfway up and at the top.
+
+    The student's outputs are those of the teachers, end to end.
+    """
+    outputs = [teacher.network.head.out_features for teacher in teachers]
+    rota = [
+        n for lap in range(max(t.turns for t in teachers)) for n, t in enumerate(teachers) if lap < t.turns
+    ]
     lessons = [_lessons(teacher, repeats) for teacher in teachers]
     widen = [
         [nn.Linear(student.shape.width, teacher.network.shape.width) for _ in _matched(student)]
@@ -73,7 +81,7 @@ def distil(
     ]
     trained = nn.ModuleList([student, *map(nn.ModuleList, widen)]).to(best_device())
     for step in steps(trained, [{"params": trained.parameters(), "lr": rate}], count, description):
-        turn = step % len(teachers)
+        turn = rota[step % len(rota)]
         teacher, (rows, their_logits, their_states) = teachers[turn], next(lessons[turn])
         with mixed_precision():
             states = student.states(rows, padded=True)
@@ -85,7 +93,7 @@ def distil(
         distances = (torch.stack(guesses) - their_states).square().mean(dim=(0, 2), dtype=torch.float)
         loss = (distances * present).sum() / present.sum()
         if teacher.imitation:
-            loss = loss + teacher.imitation(rows, logits[..., teacher.channels], their_logits)
+            loss = loss + teacher.imitation(rows, logits.split(outputs, dim=2)[turn], their_logits)
         loss.backward()
 
 
@@ -109,9 +117,15 @@ def _lessons(teacher: Teacher, repeats: int) -> Iterator[tuple[Tensor, Tensor, T
     recent = deque[tuple[Tensor, Tensor, Tensor]](maxlen=LESSONS_KEPT)
     choose = random.Random(0).choices
     for rows in teacher.rows:
-        shares = MASKED_SHARE * torch.rand(len(rows), 1, device=rows.device).round()
-        masked = rows.masked_fill((torch.rand(rows.shape, device=rows.device) < shares) & (rows > MASK), MASK)
-        logits, states = answer(masked)
-        recent.append((masked, logits, ((states - mean) / spread).bfloat16()))
+        logits, states = answer(noisy := _with_noise(rows))
+        recent.append((noisy, logits, ((states - mean) / spread).bfloat16()))
         yield recent[-1]
         yield from choose(recent, k=repeats)
+
+
+def _with_noise(rows: Tensor) -> Tensor:
+    """Give half of the rows some characters of another. Special tokens stay: tasks lay rows out by them."""
+    others = rows.roll(1, dims=0)
+    shares = SWAPPED_SHARE * torch.rand(len(rows), 1, device=rows.device).round()
+    swapped = (torch.rand(rows.shape, device=rows.device) < shares) & (rows > MASK) & (others > MASK)
+    return torch.where(swapped, others, rows)

@@ -1,0 +1,110 @@
+"""Rebuilds the analysers' starter and its card: `python -m training.analysers.starter DATA`."""
+
+from collections.abc import Sequence
+from itertools import repeat
+from pathlib import Path
+
+import click
+import msgspec
+import numpy as np
+import torch
+
+from detector.analysers import folder
+from detector.analysers.folder import MANIFEST_FILE, STARTER, Head
+from detector.analysers.reader import Reader
+from detector.folder import Count, Shape
+from detector.network import Network
+from detector.torch_runtime import TorchRuntime, load_network
+from detector.vocabulary import Vocabulary
+from training.analysers import pipeline
+from training.analysers.curriculum import Curriculum
+from training.analysers.distillation import Teacher, distil, in_turn
+from training.analysers.task import Job, load_task
+from training.analysers.tuning import LONGEST_ROW, start
+from training.base import DEFAULT_BASE
+from training.excerpts import Excerpts
+from training.loop import best_device
+from training.recipes import Amount, Positive
+from training.student import _start_from as start_from
+from training.toml_files import read_toml
+
+NOTES = Path(__file__).parents[1] / "data" / "analysers_card.md"
+EXCERPT_TOKENS = 160
+TURNS = {"affect": 2, "causes": 2, "questions": 1}
+
+
+class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The defaults need a GPU."""
+
+    shape: Shape = Shape(
+        layers=4, width=256, heads=4, inner_width=1024, window=LONGEST_ROW - 2, overlap=0, smoothing=1
+    )
+    batch_tokens: Count = 16_384
+    repeats: Amount = 2
+    rate: Positive = 1.2e-3
+    general_steps: Count = 5000
+    """Of learning the base's states, before any task."""
+    task_steps: Count = 8000
+
+
+def learn_language(base: str, curriculum: Curriculum, recipe: Recipe) -> tuple[Network, Vocabulary]:
+    torch.manual_seed(0)
+    texts = curriculum.everything()
+    loaded = start(base, texts, outputs=1)
+    student = Network(recipe.shape, len(loaded.vocabulary), 1).to(best_device())
+    start_from(student, loaded.network)
+    tokens = loaded.vocabulary.encode(texts)
+    excerpts = Excerpts(tokens, np.ones(len(tokens.ids), np.float32), EXCERPT_TOKENS, best_device(), seed=0)
+    teacher = Teacher(loaded.network, map(excerpts.draw, repeat(recipe.batch_tokens)))
+    distil(student, [teacher], recipe.general_steps, recipe.rate, recipe.repeats, "Learning the language")
+    return student, loaded.vocabulary
+
+
+def open_teacher(path: Path, curriculum: Curriculum, recipe: Recipe) -> tuple[Head, Teacher]:
+    loaded = folder.load(path)
+    [head], network = loaded.manifest.heads, load_network(loaded)
+    reader = Reader(head, loaded.vocabulary, TorchRuntime(network, best_device()), slice(None), path)
+    rows = in_turn(curriculum.pools(reader), recipe.batch_tokens, seed=0)
+    return head, Teacher(network, rows, load_task(head.task).imitation, TURNS[head.task])
+
+
+def learn_tasks(student: Network, teachers: Sequence[Teacher], recipe: Recipe) -> None:
+    student.head = torch.nn.Linear(
+        student.shape.width, sum(each.network.head.out_features for each in teachers)
+    )
+    distil(student, teachers, recipe.task_steps, recipe.rate, recipe.repeats, "Learning the tasks")
+
+
+def write_card(out: Path, curriculum: Curriculum) -> None:
+    tasks = [head.task for head in folder.load(out).manifest.heads]
+    figures = {task: pipeline.measure(task, curriculum.courses[task].tests, [out], "cpu") for task in tasks}
+    about, on_posts = NOTES.read_text(encoding="utf-8").split("\n## On posts\n")
+    limits = "\n\n".join([*(load_task(task).limits.strip() for task in tasks), on_posts.strip()])
+    pipeline.write_card(out, about.strip(), pipeline.as_markdown(figures), limits)
+
+
+@click.command()
+@click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--base", default=DEFAULT_BASE, show_default=True)
+@click.option("--recipe", "recipe_file", type=click.Path(path_type=Path), help="A TOML file.")
+@click.option("--teachers", type=click.Path(path_type=Path), default="build/teachers", show_default=True)
+@click.option("--card-only", is_flag=True, help="Keep the weights, and measure them again.")
+def main(data: Path, base: str, recipe_file: Path | None, teachers: Path, card_only: bool) -> None:
+    """Replace the starter. DATA has the folders posts and datasets. A teacher that is there is kept."""
+    curriculum, recipe = Curriculum(data), read_toml(recipe_file, Recipe)
+    if not card_only:
+        for name, course in curriculum.courses.items():
+            if not (teachers / name / MANIFEST_FILE).exists():
+                task = load_task(name)
+                pipeline.save(
+                    teachers / name, task.train(Job(course.examples, base, task.recipe(), course.extras))
+                )
+        student, vocabulary = learn_language(base, curriculum, recipe)
+        opened = [open_teacher(teachers / name, curriculum, recipe) for name in curriculum.courses]
+        learn_tasks(student, [teacher for _, teacher in opened], recipe)
+        pipeline.write_folder(STARTER, "analysers", student, vocabulary, [head for head, _ in opened], {})
+    write_card(STARTER, curriculum)
+
+
+if __name__ == "__main__":
+    main()
