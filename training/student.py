@@ -34,7 +34,7 @@ class Lesson:
 
 def distil(student: Network, teacher: Network, excerpts: Excerpts, recipe: Recipe) -> None:
     """Match the teacher's logits, and its states at every second layer, on spliced and masked excerpts."""
-    _start_from(student, teacher)
+    start_from(student, teacher)
     layers = range(student.shape.layers, 0, -2)
     their_layers = [round(layer * teacher.shape.layers / student.shape.layers) for layer in layers]
     lessons = _lessons(teacher, their_layers, excerpts, recipe)
@@ -87,7 +87,7 @@ def _divergence(logits: Tensor, wanted: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def _start_from(student: Network, teacher: Network) -> None:
+def start_from(student: Network, teacher: Network) -> None:
     """Start from the main components of the teacher's embeddings, and from small weights elsewhere."""
     for module in student.modules():
         if isinstance(module, nn.Linear):
