@@ -34,7 +34,9 @@ SUPERSEDE = """
 TALLY = """
     INSERT INTO mhl_store.analysis_tallies AS tally (board, day, analyser, model, measure, total)
     SELECT board, (posted_at AT TIME ZONE 'Asia/Taipei')::date, analyser, model, measure, :sign * sum(value)
-    FROM mhl_store.results, LATERAL (
+    FROM unnest(CAST(:ids AS bigint[])) AS id, LATERAL (
+        SELECT * FROM mhl_store.results WHERE post_id = id OFFSET 0  -- Or every flagged post may be read.
+    ) results, LATERAL (
         SELECT NULL, 1
         UNION SELECT key, (result -> key)::numeric FROM unnest(ARRAY['valence', 'arousal']) key
               WHERE analyser = 'affect'
@@ -42,7 +44,6 @@ TALLY = """
         UNION SELECT label, 1 FROM jsonb_array_elements_text(result) label WHERE analyser = 'questions'
         UNION SELECT 'score', result::numeric WHERE analyser = 'rubric'
     ) AS measures (measure, value)
-    WHERE post_id = ANY (:ids)
     GROUP BY ROLLUP (1), 2, 3, 4, 5 ORDER BY 1, 2, 3, 4, 5
     ON CONFLICT (board, day, analyser, model, measure) DO UPDATE SET total = tally.total + excluded.total
 """
@@ -80,7 +81,8 @@ def erase(connection: Connection, ids: Sequence[int]) -> None:
 
 
 def tally(connection: Connection, ids: Sequence[int], sign: int = 1) -> None:
-    run(connection, TALLY, ids=list(ids), sign=sign)
+    """Add the posts' latest results to the sums or, with a `sign` of -1, take them out."""
+    run(connection, TALLY, ids=list(set(ids)), sign=sign)
 
 
 def _untally(connection: Connection, ids: Sequence[int]) -> None:

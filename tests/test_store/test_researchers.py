@@ -13,6 +13,7 @@ from store.connection import StoreError, connect_directly, parse_url
 from store.database import open_database
 from store.queries import QueryError
 from store.writes import save_verdicts
+from tests.test_store.analyses import analysed
 from tests.test_store.helpers import ask, execute, rows, verdict
 
 
@@ -89,7 +90,7 @@ def test_values_come_as_postgresql_writes_them(engine):
 
 def test_the_queries_in_the_docs_give_rows(engine):
     emotion = {"emotion": Finding(True, 0.9, (Passage("title", 0, 2),))}
-    save_verdicts(engine, [verdict(1, findings=emotion)], audit_rate=1)
+    save_verdicts(engine, [analysed(1, findings=emotion)], audit_rate=1)
     page = (Path(__file__).parents[2] / "docs/database.md").read_text("utf-8")
     queries = re.findall(r"```sql\n(.*?)```", page, re.DOTALL)
     assert queries
