@@ -28,7 +28,7 @@ VIEWS = {
     "questions": "What flagged posts ask about: a row for each topic, and none if a post asks nothing.",
     "rubric": "Flagged posts' scores on a lab's own scale. Two models may have different scales.",
     "all_analyses": "Each result in full, with those on imported_posts and those of earlier models.",
-    "imported_posts": "Posts from `mhl import`. Somebody may have chosen them, so they are in no count or sample.",
+    "imported_posts": "Posts from `mhl import`, which somebody may have chosen. They are in no count.",
     "daily_counts": "Posts and flags by board and Taipei day.",
     "daily_aspect_counts": "Flags by board, Taipei day, aspect and model, a lab's own aspects included.",
     "set_aside_posts": "Posts that could not be processed, and so are in no other view.",
