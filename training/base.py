@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 import opencc
@@ -86,6 +87,28 @@ def load_base(name: str, posts: Sequence[Post], reading: Shape, aspects: int) ->
     return Base(vocabulary, network, word_head)
 
 
+def save_base(base: Base, out: Path) -> None:
+    """Write a folder that `load_base` reads back. It has one token for all the forms of a character."""
+    shape = base.network.shape
+    words = [f"[{kind}]" for kind in ("PAD", "UNK", "CLS", "SEP", "MASK")]
+    words += [entry[0] for entry in base.vocabulary.entries[len(words) :]]
+    config = transformers.BertConfig(
+        vocab_size=len(words),
+        hidden_size=shape.width,
+        num_hidden_layers=shape.layers,
+        num_attention_heads=shape.heads,
+        intermediate_size=shape.inner_width,
+        max_position_embeddings=shape.window + 2,
+    )
+    bert = transformers.BertForMaskedLM(config)
+    bert.bert.load_state_dict(_rename_back(base.network.state_dict(), shape))
+    word_head = base.word_head.state_dict()
+    bert.cls.predictions.bias.data.copy_(word_head.pop("bias"))
+    bert.cls.predictions.transform.load_state_dict(word_head)
+    bert.half().save_pretrained(out)
+    transformers.BertTokenizer({word: number for number, word in enumerate(words)}).save_pretrained(out)
+
+
 def _fold_characters(base_ids: dict[str, int], posts: Iterable[Post]) -> tuple[Vocabulary, list[int]]:
     """Give one id to the simplified, traditional, full-width and capital forms of a character.
 
@@ -98,7 +121,9 @@ def _fold_characters(base_ids: dict[str, int], posts: Iterable[Post]) -> tuple[V
         if category in ("Cc", "Cf", "Mn", "Zs", "Zl", "Zp"):
             ignored.append(character)
         elif category[0] != "C":
-            forms[simplify(unicodedata.normalize("NFKC", character).lower())].append(character)
+            plain = unicodedata.normalize("NFKC", character).lower()
+            # Twice, since OpenCC takes 麼 to 么, and 么 on to 幺.
+            forms[simplify(simplify(plain))].append(character)
 
     uses = Counter[str]()
     for post in posts:
@@ -128,3 +153,22 @@ def _rename(bert: dict[str, Tensor], kept: Tensor, shape: Shape) -> dict[str, Te
                 f"{ours}.{new}.{kind}": bert[f"{theirs}.{old}.{kind}"] for new, old in _LAYER_PARTS.items()
             }
     return weights
+
+
+def _rename_back(weights: dict[str, Tensor], shape: Shape) -> dict[str, Tensor]:
+    bert = {
+        "embeddings.word_embeddings.weight": weights["tokens.weight"],
+        "embeddings.position_embeddings.weight": weights["positions.weight"],
+        "embeddings.token_type_embeddings.weight": torch.zeros(2, shape.width),
+    }
+    for kind in ("weight", "bias"):
+        bert[f"embeddings.LayerNorm.{kind}"] = weights[f"norm.{kind}"]
+        for layer in range(shape.layers):
+            ours, theirs = f"layers.{layer}", f"encoder.layer.{layer}"
+            attention = weights[f"{ours}.query_key_value.{kind}"].chunk(3)
+            for part, values in zip(("query", "key", "value"), attention, strict=True):
+                bert[f"{theirs}.attention.self.{part}.{kind}"] = values
+            bert |= {
+                f"{theirs}.{old}.{kind}": weights[f"{ours}.{new}.{kind}"] for new, old in _LAYER_PARTS.items()
+            }
+    return bert
