@@ -54,7 +54,7 @@ class Candidate:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """A post with a finding for each aspect of the model that is named. Only a flagged one is analysed."""
+    """A post with a finding for each aspect of the model that is named."""
 
     post: Post
     model: str

@@ -23,7 +23,8 @@ def find_sentences(text: str, shortest: int, longest: int) -> list[Span]:
             if not ended and end - first <= longest:
                 sentences[-1] = first, end
                 continue
-        sentences.append((start, end))
+        if any(map(str.isalnum, text[start:end])):  # A rule of dashes starts none.
+            sentences.append((start, end))
     return sentences
 
 

@@ -1,11 +1,13 @@
-"""Both stages over a stream of posts of any length."""
+"""Both stages, and any analysers, over a stream of posts of any length."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 
-from corpus.findings import Verdict
+from corpus.findings import Candidate, Verdict
 from corpus.posts import Post
+from detector.analysers.running import Analysers
 from detector.cascade import Cascade
 from detector.screening import Screen
 
@@ -14,15 +16,25 @@ BATCH_CHARACTERS = 200_000
 BATCHES_AT_ONCE = 2
 
 
-def scan(posts: Iterable[Post], screen: Screen, cascade: Cascade) -> Iterator[list[Verdict]]:
-    """Yield the verdicts in the posts' order, a batch at a time.
+def scan(
+    posts: Iterable[Post], screen: Screen, cascade: Cascade, analysers: Analysers | None = None
+) -> Iterator[list[Verdict]]:
+    """Yield the verdicts in the posts' order, a batch at a time. Every post is analysed, flagged or not.
 
     The network leaves Python free, so one batch is read or printed while another is scored.
     """
+
+    def judge(candidates: list[Candidate]) -> list[Verdict]:
+        verdicts = cascade(candidates)
+        if not analysers:
+            return verdicts
+        analyses = analysers([verdict.post for verdict in verdicts])
+        return [replace(each, analysis=analysis) for each, analysis in zip(verdicts, analyses, strict=True)]
+
     started = deque[Future[list[Verdict]]]()
     with ThreadPoolExecutor(BATCHES_AT_ONCE) as threads:
         for batch in _batches(posts):
-            started.append(threads.submit(cascade, screen(batch)))
+            started.append(threads.submit(judge, screen(batch)))
             if len(started) > BATCHES_AT_ONCE:
                 yield started.popleft().result()
         while started:

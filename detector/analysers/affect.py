@@ -25,6 +25,8 @@ class Analyser:
     """Reads each sentence alone, so that its neighbours do not colour it."""
 
     def __init__(self, reader: Reader) -> None:
+        if reader.head.outputs != 2:
+            raise ValueError("affect needs two outputs")
         self._reader = reader
 
     def __call__(self, posts: Sequence[Post]) -> list[Affect | None]:

@@ -11,6 +11,10 @@ from mhl import file_options, model_options
 @file_options.files
 @click.option("--jsonl", is_flag=True, help="Print a line of JSON for each post, in place of a table.")
 @click.option("--with-text", is_flag=True, help="Print each post's text too.")
+@click.option(
+    "--analyse", metavar="NAME,...", help="Also run these on every post: affect, causes, questions, rubric."
+)
+@model_options.analyser
 @file_options.column
 @file_options.encoding
 @model_options.model
@@ -20,6 +24,7 @@ def command(
     files: tuple[Path, ...],
     jsonl: bool,
     with_text: bool,
+    analyse: str | None,
     columns: dict[str, str],
     encoding: str | None,
     **flags: object,
@@ -29,6 +34,10 @@ def command(
     FILES are CSV, TSV, xlsx, Parquet, JSON or JSON Lines with a column `content` or 內文, plain text,
     saved PTT pages, or folders of them. A dash is standard input.
     """
+    if flags["analysers"] and not analyse:
+        raise click.UsageError("--analyser has no effect without --analyse.")
+
+    from detector.analysers.running import Analysers
     from detector.cascade import Cascade
     from detector.scanning import scan
     from detector.screening import Screen
@@ -38,12 +47,14 @@ def command(
     from mhl.settings import load
 
     problems = Problems()
-    settings = load(**flags)
+    settings = load(analyse=analyse or "none", **flags)
     model = load_live(settings)
     stages = Screen(model, settings.prefilter), Cascade(model, settings.device, settings.threads)
-    batches = scan(Reader(columns, encoding).posts(files, problems), *stages)
+    names = tuple(dict.fromkeys(settings.analyse or ()))
+    analysers = Analysers(names, settings.analysers, settings.device, settings.threads) if names else None
+    batches = scan(Reader(columns, encoding).posts(files, problems), *stages, analysers)
     if jsonl:
-        verdicts.print_json_lines(batches, with_text=with_text)
+        verdicts.print_json_lines(batches, names, with_text=with_text)
     else:
-        verdicts.print_table(batches, model.aspects, with_text=with_text)
+        verdicts.print_table(batches, model.aspects, names, with_text=with_text)
     problems.finish("scanned")

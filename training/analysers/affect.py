@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from torch.nn import functional
 
 from corpus.errors import MhlError
 from corpus.posts import Post
-from corpus.tables import read_table
+from corpus.rows import Cells
 from detector.analysers import affect
 from detector.analysers.affect import HIGHEST, LOWEST, NEUTRAL, POINTS_PER_LOGIT
 from detector.analysers.folder import Head
@@ -21,6 +22,7 @@ from detector.analysers.reader import Reader
 from detector.folder import Count
 from detector.vocabulary import PAD, Floats, Integers, Vocabulary
 from detector.windows import Windows
+from training.analysers.records import cell_of, read_records, text_of
 from training.analysers.task import Figures, Job, Task, Trained
 from training.analysers.tuning import Tuning, fine_tune, start
 from training.labels import read_unlabelled
@@ -29,11 +31,9 @@ from training.recipes import Positive
 HEAD = Head("affect", outputs=2)
 LONGEST_RATED = 254
 IMITATION_WEIGHT = 8
-COLUMNS = {
-    **dict.fromkeys(("text", "word", "phrase", "sentence"), "text"),
-    **dict.fromkeys(("valence", "valence_mean", "v_mean_adj"), "valence"),
-    **dict.fromkeys(("arousal", "arousal_mean", "a_mean_adj"), "arousal"),
-}
+TEXT = ("text", "content", "word", "phrase", "sentence")
+VALENCE = ("valence", "valence_mean", "v_mean_adj")
+AROUSAL = ("arousal", "arousal_mean", "a_mean_adj")
 LIMITS = """\
 `affect` rates the wording, whoever it is about: a friend's grief and the author's own score alike, and irony
 is taken at its word. Arousal is far less certain than valence. A long post has the mean of its sentences,
@@ -66,24 +66,21 @@ class Recipe(Tuning, frozen=True):
 def read(paths: Sequence[Path]) -> list[Rated]:
     """Read tables. A folder stands for the .csv files under it."""
     files = [file for path in paths for file in (sorted(path.rglob("*.csv")) if path.is_dir() else [path])]
-    if not (rated := [each for file in files for each in _read_ratings(file)]):
+    if not (rated := read_records(files, (*TEXT, *VALENCE, *AROUSAL), _rated)):
         raise MhlError(f"{', '.join(map(str, paths))}: no rated text. Give a table with a text on each row.")
     return rated
 
 
-def _read_ratings(path: Path) -> Iterator[Rated]:
-    for number, row in enumerate(read_table(path, COLUMNS), start=1):
-        cells = {COLUMNS.get(name.lower()): cell for name, cell in row.items()}
-        try:
-            text, valence, arousal = cells["text"], float(cells["valence"]), float(cells["arousal"])
-        except KeyError as error:
-            raise MhlError(f"{path} has no column {error}. Name them text, valence and arousal.") from error
-        except (TypeError, ValueError):
-            text = None
+def _rated(row: Cells) -> Rated:
+    return Rated(Post("", text_of(row, *TEXT)), _rating(row, VALENCE), _rating(row, AROUSAL))
+
+
+def _rating(row: Cells, names: Sequence[str]) -> float:
+    with suppress(TypeError, ValueError):
         # One of EmoBank's own ratings is 0.92.
-        if not text or not all(LOWEST - 0.5 <= rating <= HIGHEST + 0.5 for rating in (valence, arousal)):
-            raise MhlError(f"{path}, example {number}: give a text and two ratings from 1 to 9.")
-        yield Rated(Post(f"{path.name}:{number}", str(text)), valence, arousal)
+        if LOWEST - 0.5 <= (rating := float(cell_of(row, *names))) <= HIGHEST + 0.5:
+            return rating
+    raise ValueError(f"it has no number from {LOWEST} to {HIGHEST} in a column called {names[0]}")
 
 
 def train(job: Job[Rated, Recipe]) -> Trained:

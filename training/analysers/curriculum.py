@@ -33,7 +33,7 @@ class Course:
 
     examples: Sequence[Any]
     tests: Sequence[Any]
-    extras: Extras
+    extras: Extras = Extras()
 
 
 class Curriculum:
@@ -58,12 +58,8 @@ class Curriculum:
                 affect.read([sets / "rocling2021_edu/test_ans.csv"]),
                 Extras(unlabelled=[posts / "train.jsonl"]),
             ),
-            "causes": Course(documents, first_fold, Extras()),
-            "questions": Course(
-                [*self._clinic, *board_questions(posts)],
-                fifth,
-                Extras(knowledge=[sets / "encyclopedia/passages.jsonl.gz"]),
-            ),
+            "causes": Course(documents, first_fold),
+            "questions": Course([*self._clinic, *board_questions(posts)], fifth),
         }
 
     def texts(self, task: str) -> list[Post]:
