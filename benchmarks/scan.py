@@ -1,9 +1,6 @@
 """`mhl scan` beside the baseline, in one run, with what the prefilter keeps and drops."""
 
 import json
-import subprocess
-import sys
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +9,10 @@ from tempfile import TemporaryDirectory
 import click
 import msgspec
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 
 from benchmarks import baseline
+from benchmarks.processes import MHL, measure
 from corpus.posts import Post
 from detector import folder
 from detector.screening import Screen
@@ -44,20 +41,12 @@ def run_scan(posts: Sequence[Post], *options: str) -> Run:
     with TemporaryDirectory() as scratch:
         source, printed = Path(scratch, "in.jsonl"), Path(scratch, "out.jsonl")
         source.write_bytes(msgspec.json.Encoder().encode_lines(posts))
-        command = [sys.executable, "-m", "mhl", "scan", str(source), "--jsonl", *options]
-        start, memory = time.perf_counter(), 0
-        with printed.open("wb") as out, psutil.Popen(command, stdout=out) as process:
-            while process.poll() is None:
-                memory = max(memory, process.memory_info().rss)
-                time.sleep(0.01)
-        seconds = time.perf_counter() - start
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, command)
+        cost = measure(*MHL, "scan", source, "--jsonl", *options, out=printed)
         findings = [list(json.loads(line).values())[1:] for line in printed.read_bytes().splitlines()]
     flags, scores = (
         np.array([[each[key] for each in post] for post in findings]) for key in ("flag", "score")
     )
-    return Run(seconds, memory / 1e6, flags, scores)
+    return Run(*cost, flags, scores)
 
 
 @click.command(help=__doc__)

@@ -14,13 +14,13 @@ import statistics
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
 
-import psutil
 import requests
 from sqlalchemy import Engine
 
+from benchmarks.processes import MHL, measure
 from mhl.formats import WRITERS
 from mhl.workbench.links import read_links
 from store import analyses, audit
@@ -41,35 +41,36 @@ PAGES = (
     "/posts?aspect=disorder&low=0.6",
     "/posts?low=0.999",
     "/posts?label=yes",
-    "/posts?label=none&before=500000",
+    "/posts?label=none&before={middle}",
     "/posts?label=disputed",
     "/posts?word=憂鬱",
     "/posts?word=諮商",
     "/posts?word=龜",
     "/posts?word=查無此字&show=all",
-    "/posts/500000",
+    "/posts/{middle}",
     "/label/audit",
     "/label/improve",
     "/agreement",
     "/sql",
     "/models",
 )
-# Three boards over two years, under two models. A tenth are flagged, and the detector reads another tenth.
-FILL = f"""
+# Two years, under two models. A tenth are flagged, and the detector reads another tenth.
+FILL = """
     SELECT setseed(0.5);
     INSERT INTO mhl_store.posts
         (board, article_id, author, posted_at, model, stage, flags, in_sample, inclusion_probability,
          audit_key)
-    SELECT 'board' || mod(n, 3), 'M.' || 1700000000 + n || '.A.000',
+    SELECT 'board' || mod(n / 10, {boards}), 'M.' || 1700000000 + n || '.A.000',
            left(md5(floor(60000 * who ^ 2)::text), 16),
-           timestamptz '2025-01-01 00:00+08' + n * interval '63 s', 'model-' || n / {POSTS * 6 // 10},
+           timestamptz '2025-01-01 00:00+08' + n * interval '730 days' / {posts},
+           'model-' || n / ({posts} * 6 / 10),
            CASE mod(n, 10) WHEN 0 THEN 'flagged' WHEN 1 THEN 'detector' ELSE 'prefilter' END,
            CASE WHEN mod(n, 10) > 0 THEN '{{}}' WHEN kind < 0.3 THEN '{{disorder,help_seeking}}'
                 WHEN kind < 0.5 THEN '{{disorder}}' WHEN kind < 0.7 THEN '{{disorder,emotion}}'
                 ELSE '{{emotion}}'::text[] END,
            key < chance, chance, CASE WHEN key < chance THEN key END
     FROM (SELECT n, random(), random(), random(), CASE mod(n, 10) WHEN 0 THEN 1 ELSE 0.05 END
-          FROM generate_series(1, {POSTS}) n) AS dice (n, who, kind, key, chance);
+          FROM generate_series(1, {posts}) n) AS dice (n, who, kind, key, chance);
     INSERT INTO mhl_store.tallies
     SELECT board, posted_at::date, model, stage, flags, 0, count(*), count(audit_key)
     FROM mhl_store.posts GROUP BY 1, 2, 3, 4, 5;
@@ -131,17 +132,18 @@ LABEL = """
 """
 
 
-def fill(engine: Engine) -> None:
+def fill(engine: Engine, posts: int = POSTS, boards: int = 3) -> None:
     with transaction(engine) as connection:
         if run(connection, "SELECT EXISTS (TABLE mhl_store.posts)").scalar():
             return
         # The search index is built far sooner in one go.
         index = run(connection, "SELECT pg_get_indexdef('mhl_store.texts_by_gram'::regclass)").scalar_one()
-        connection.exec_driver_sql(f"DROP INDEX mhl_store.texts_by_gram; {FILL}; {index}")
+        filling = FILL.format(posts=posts, boards=boards)
+        connection.exec_driver_sql(f"DROP INDEX mhl_store.texts_by_gram; {filling}; {index}")
         connection.exec_driver_sql(ANALYSE)
         analyses.tally(connection, run(connection, "SELECT post_id FROM public.affect").scalars().all())
         chance = random.Random(1)
-        for _ in range(LABELLED):
+        for _ in range(min(LABELLED, posts // 20)):
             audit.draw(connection, "", chance)
         connection.exec_driver_sql(LABEL)
     with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
@@ -153,9 +155,8 @@ def _send(session: requests.Session, page: requests.Response, **form: str) -> re
     return session.post(page.url, hidden | form)
 
 
-def time_pages(home: Path) -> bool:
-    """The median of five, with a new post each time in the queues."""
-    slowest = 0.0
+def time_pages(home: Path, posts: int = POSTS) -> Iterator[tuple[str, float]]:
+    """Each page's milliseconds: the median of five, with a new post each time in the queues."""
     with start_mhl("serve", "--port", "0", env={"MHL_HOME": home}) as server, requests.Session() as session:
         try:
             wait_until(lambda: read_links(home))
@@ -165,33 +166,25 @@ def time_pages(home: Path) -> bool:
                 times = []
                 for _ in range(5):
                     start = time.perf_counter()
-                    (page := session.get(url + path)).raise_for_status()
+                    (page := session.get(url + path.format(middle=posts // 2))).raise_for_status()
                     if path.startswith("/label"):
                         answers = {f"answer-{name}": "no" for name in ("disorder", "emotion", "help_seeking")}
                         start = time.perf_counter()
                         _send(session, page, action="save", **answers).raise_for_status()
                     times.append(1000 * (time.perf_counter() - start))
-                print(f"{statistics.median(times):6.0f} ms (at most {max(times):4.0f})  {path}")
-                slowest = max(slowest, statistics.median(times))
+                yield path, statistics.median(times)
         finally:
             server.terminate()
-    return slowest < MOST_MILLISECONDS
 
 
 def measure_exports(home: Path) -> bool:
     highest = 0.0
     for suffix in WRITERS:
         with tempfile.TemporaryDirectory() as folder:
-            out, start, peak = Path(folder, f"posts{suffix}"), time.perf_counter(), 0.0
-            with start_mhl(
-                "export", "--out", out, "--with-text", "--with-ids", env={"MHL_HOME": home}
-            ) as export:
-                process = psutil.Process(export.pid)
-                while export.poll() is None:
-                    with suppress(psutil.Error):
-                        peak = max(peak, process.memory_info().rss / 1e6)
-                    time.sleep(0.05)
-            seconds, size = time.perf_counter() - start, out.stat().st_size / 1e6
+            out = Path(folder, f"posts{suffix}")
+            command = "export", "--out", out, "--with-text", "--with-ids"
+            seconds, peak = measure(*MHL, *command, env={"MHL_HOME": home})
+            size = out.stat().st_size / 1e6
             print(f"{peak:6.0f} MB of memory, {seconds:.0f} s, a file of {size:.0f} MB  export to {suffix}")
             highest = max(highest, peak)
     return highest < MOST_MEGABYTES
@@ -204,7 +197,10 @@ def main() -> None:
         home = Path(sys.argv[1] if sys.argv[1:] else scratch).absolute()
         with open_database(None, home) as engine:
             fill(engine)
-            is_met = time_pages(home) & measure_exports(home)
+            times = dict(time_pages(home))
+            for path, milliseconds in times.items():
+                print(f"{milliseconds:6.0f} ms  {path}")
+            is_met = measure_exports(home) and max(times.values()) < MOST_MILLISECONDS
     sys.exit(0 if is_met else "Failed: a page is too slow, or an export too large.")
 
 

@@ -33,11 +33,16 @@ class Layout:
     has_row_names: bool
     """R's write.table gives its index no cell in the header."""
 
+    @property
+    def is_padded(self) -> bool:
+        """Whether a space follows each delimiter, as people type it."""
+        return len(self.header) > 1 and all(name.startswith(" ") for name in self.header[1:])
+
 
 def find_layout(head: str, names: Collection[str]) -> Layout:
     layouts = []
     for delimiter in DELIMITERS:
-        reader = csv.reader(io.StringIO(head), delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(io.StringIO(head), delimiter=delimiter)
         top = list(islice(reader, TOP_ROWS)) or [[]]
         at = find_header(top, names)
         below = [row for row in top[at + 1 : at + 4] if row]
@@ -51,7 +56,7 @@ def find_layout(head: str, names: Collection[str]) -> Layout:
 def read_rows(text: sources.Text, names: Collection[str]) -> Iterator[Row]:
     layout = find_layout(text.head, names)
     columns = column_names([""] * layout.has_row_names + layout.header, names)
-    records = _Records(text.lines(), layout.delimiter, len(columns))
+    records = _Records(text.lines(), layout, len(columns))
     for number, (line, cells, problem) in islice(enumerate(records, 1), layout.header_index + 1, None):
         place = f"row {number}" if line == number else f"row {number} (line {line})"
         if problem:
@@ -66,9 +71,9 @@ class _Records:
     A quotation mark that is never closed swallows the rows below it, so those lines are read once more.
     """
 
-    def __init__(self, lines: Iterator[str], delimiter: str, width: int) -> None:
+    def __init__(self, lines: Iterator[str], layout: Layout, width: int) -> None:
         self._fresh = zip(count(1), lines)
-        self._delimiter, self._width = delimiter, width
+        self._delimiter, self._is_padded, self._width = layout.delimiter, layout.is_padded, width
         self._again = deque[tuple[int, str]]()
         self._taken: list[tuple[int, str]] = []
 
@@ -80,8 +85,11 @@ class _Records:
     def __iter__(self) -> Iterator[tuple[int, list[str], str]]:
         while True:
             self._taken, is_second_try = [], bool(self._again)
+            reader = csv.reader(
+                self._lines(), delimiter=self._delimiter, skipinitialspace=self._is_padded, strict=True
+            )
             try:
-                cells = next(csv.reader(self._lines(), delimiter=self._delimiter, strict=True))
+                cells = next(reader)
             except StopIteration:
                 return
             except csv.Error:

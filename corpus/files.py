@@ -96,7 +96,7 @@ class Reader:
             elif rows := tables.read_binary(file, names):
                 yield from self._from_rows(path, rows, report, has_header=True)
             elif (is_json := tables.is_json(text := sources.Text(file, self.encoding), path)) or (
-                suffix in tables.DELIMITED_SUFFIXES or self._is_table(text.head, names)
+                suffix in tables.DELIMITED_SUFFIXES or not text.head or self._is_table(text.head, names)
             ):
                 rows = tables.read_text(text, path, names)
                 yield from self._from_rows(path, rows, report, has_header=not is_json)
@@ -110,7 +110,9 @@ class Reader:
         return layout.known > (layout.header_index > 0) or has_tabs
 
     def _from_text(self, path: Path, text: sources.Text) -> Record:
-        content = text.file.read(MAX_POST_CHARACTERS + 2).removesuffix("\n")
+        content = text.file.read(MAX_POST_CHARACTERS + 1)
+        if len(content) <= MAX_POST_CHARACTERS:
+            content = content.rstrip()
         try:
             if problem := sources.problem(content):
                 raise BadRowError(problem)
@@ -138,6 +140,8 @@ class Reader:
                 yield self.record(row.cells, f"{path}:{row.number}", place)
             except BadRowError as error:
                 report(BadRowError(f"{place}: {error}"))
+        if not is_checked:
+            log.warning("%s has no posts.", path)
         if failed_fetches:
             # Nothing in the file can be corrected, so this is no error.
             message = "%s: passed over %d entries that hold only a crawler's error, the first at %s."

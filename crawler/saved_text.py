@@ -39,16 +39,18 @@ def has_site_marks(text: str) -> bool:
 
 def read_article(text: str, title: str) -> tuple[dict[str, str], str]:
     """The fields of its header, if it has one, and the author's words."""
-    text = printable(text)
-    if "\n" in text:
-        header, lines = own_words.take_header({}, text.split("\n"))
-        return header, own_words.extract(lines)
-    # jwlin/ptt-web-crawler turns line ends into spaces. It drops hyphens too, and so a signature's mark.
-    header = {}
-    if found := _FLAT_HEADER.match(text):
+    text, header = printable(text), {}
+    is_flat = "\n" not in text
+    if found := _FLAT_HEADER.match(text):  # A page's text has its header on one line, too.
         header, text = found.groupdict(), text[found.end() :]
-    is_reply = (
-        (title or header.get("標題", "")).startswith("Re:") or "之銘言" in text or text.startswith(": ")
-    )
+    if is_flat:
+        return header, _own_words_of_flat(text, title or header.get("標題", ""))
+    header, lines = own_words.take_header(header, text.split("\n"))
+    return header, own_words.extract(lines)
+
+
+def _own_words_of_flat(text: str, title: str) -> str:
+    """For text whose line ends have become spaces. jwlin/ptt-web-crawler drops a signature's mark too."""
+    is_reply = title.startswith("Re:") or "之銘言" in text or text.startswith(": ")
     text = _FLAT_FOREIGN.sub("", text)
-    return header, re.sub(" {2,}", " ", _FLAT_QUOTE.sub("", text) if is_reply else text).strip()
+    return re.sub(" {2,}", " ", _FLAT_QUOTE.sub("", text) if is_reply else text).strip()

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Engine
 
@@ -41,21 +41,31 @@ class Importer:
     totals: Counter[str] = field(default_factory=Counter)
 
     def take(self, records: Iterable[Record]) -> None:
-        for batch in self._batches(records):
+        for batch in self._batches(self._protected(records)):
             places = {(item.post.board, item.post.id): item.place for item in batch}
             for failed in self._store(batch):
                 self.report(BadRowError(f"{places[failed.board, failed.id]}: {failed.reason}"))
 
-    def _batches(self, records: Iterable[Record]) -> Iterator[list[_Item]]:
-        batch: list[_Item] = []
-        characters = 0
+    def _protected(self, records: Iterable[Record]) -> Iterator[_Item]:
+        # PTT's boards ignore case, and an article under two spellings would be counted twice.
+        boards = {board.lower(): board for board in imports.counted_boards(self.engine)}
         for record in records:
             try:
-                batch.append(_Item(record.place, *protect(record, self.aspects, self.key)))
+                post, labels = protect(record, self.aspects, self.key)
             except BadRowError as error:
                 self.report(BadRowError(f"{record.place}: {error}"))
-            characters += len(record.post.content)
-            if batch and (len(batch) == BATCH_POSTS or characters >= BATCH_CHARACTERS):
+                continue
+            if self.is_archive:
+                post = replace(post, board=boards.setdefault(post.board.lower(), post.board))
+            yield _Item(record.place, post, labels)
+
+    def _batches(self, items: Iterable[_Item]) -> Iterator[list[_Item]]:
+        batch: list[_Item] = []
+        characters = 0
+        for item in items:
+            batch.append(item)
+            characters += len(item.post.content)
+            if len(batch) == BATCH_POSTS or characters >= BATCH_CHARACTERS:
                 yield batch
                 batch, characters = [], 0
         if batch:

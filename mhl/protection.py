@@ -13,6 +13,7 @@ from corpus.files import Record
 from corpus.findings import Passage
 from corpus.posts import Post
 from corpus.privacy import mask, pseudonym
+from crawler.characters import printable
 from crawler.people import People
 from detector.folder import Aspect
 from mhl.forgetting import PSEUDONYM
@@ -25,7 +26,7 @@ NO_BOARD = "imported"
 
 def protect(record: Record, aspects: Sequence[Aspect], key: bytes) -> tuple[Post, dict[str, Label]]:
     """The post with a pseudonym and masks, and its labels with their evidence moved to match."""
-    post, signed = record.post, cells.text(record.fields["author"], "author").strip()
+    post, signed = record.post, printable(cells.text(record.fields["author"], "author")).strip()
     user_id = re.split(r"[\s(（]", signed, maxsplit=1)[0]
     people = _people_in(record, user_id, signed)
 

@@ -34,6 +34,12 @@ COUNT = """
 """
 
 
+def counted_boards(engine: Engine) -> list[str]:
+    query = "SELECT board FROM mhl_store.tallies UNION SELECT board FROM mhl_store.boards ORDER BY 1 DESC"
+    with transaction(engine) as connection:
+        return list(run(connection, query).scalars())
+
+
 def count_stored(engine: Engine, posts: Sequence[Post], *, are_chosen: bool) -> int:
     """How many of these posts are in the store, among the imported ones or else among the counted."""
     keys = {(post.board, post.id) for post in posts}

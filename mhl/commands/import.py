@@ -19,6 +19,8 @@ from mhl import file_options, model_options
 @file_options.encoding
 @model_options.model
 @model_options.prefilter
+@model_options.analyse
+@model_options.analyser
 @model_options.device
 def command(
     files: tuple[Path, ...], is_archive: bool, columns: dict[str, str], encoding: str | None, **flags: object
@@ -29,20 +31,17 @@ def command(
     count, since somebody may have chosen them.
     """
     from corpus.privacy import load_key
-    from mhl.cards import read_card
     from mhl.importing import Importer
     from mhl.inputs import Problems, Reader
-    from mhl.models.following import stages_of
-    from mhl.models.shelf import load_live
+    from mhl.models.judging import Judging
     from mhl.session import open_store
-    from store.records import save_card
     from training.labels import label_fields
 
     problems = Problems()
     with open_store(**flags) as (settings, engine):
-        model = load_live(settings)
-        stages, aspects, key = stages_of(settings, model), model.manifest.aspects, load_key(settings.home)
-        save_card(engine, model.name, read_card(model))
+        judging = Judging(settings)
+        judging.save_cards(engine)
+        stages, aspects, key = judging(), judging.model.manifest.aspects, load_key(settings.home)
         importer = Importer(engine, stages, aspects, key, problems, is_archive, settings.audit_rate)
         reader = Reader(columns, encoding, key, takes_all_as_raw=True)
         importer.take(reader.records(files, problems, label_fields(aspects)))

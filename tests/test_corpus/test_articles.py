@@ -36,6 +36,12 @@ def test_a_raw_article_gives_its_header_and_its_authors_words(tmp_path):
     assert read(tmp_path / "a.json", json.dumps(row | {"content": " ".join(RAW_ARTICLE.split())})) == [POST]
 
 
+def test_the_text_of_a_page_loses_its_header(tmp_path):
+    header = f"作者madeup01 (山羊先生)看板Diary標題{POST.title}時間Sun Mar  1 18:30:00 2026"
+    [post] = read(tmp_path / "a.txt", header + OWN_WORDS)
+    assert (post.title, post.posted_at, post.content) == (POST.title, WHEN, OWN_WORDS)
+
+
 @pytest.mark.parametrize("row", [{"content": "> 一\n二\n--\n三"}, {"content": "症狀 : 失眠", "messages": []}])
 def test_other_text_is_left_as_it_is(tmp_path, row):
     assert read(tmp_path / "a.jsonl", json.dumps(row))[0].content == row["content"]

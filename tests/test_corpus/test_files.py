@@ -116,6 +116,12 @@ def test_plain_text_is_one_post(tmp_path):
     assert read(path := tmp_path / "a.txt", text + "\r\n") == ([Post(str(path), text)], [])
 
 
+def test_a_typed_table_may_have_spaces_and_an_empty_one_is_mentioned(tmp_path, caplog):
+    assert read(tmp_path / "a.csv", 'id, content\n1, "一, 二"') == ([Post("1", "一, 二")], [])
+    assert read(tmp_path / "b.csv", "id,content") == read(tmp_path / "c.txt", "") == ([], [])
+    assert caplog.text.count("has no posts") == 2
+
+
 def test_a_folder_gives_its_files_in_order_and_a_bad_one_costs_no_other(tmp_path):
     (tmp_path / "inner").mkdir()
     assert "has no file" in read(tmp_path)[1][0]

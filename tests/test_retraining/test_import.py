@@ -116,7 +116,7 @@ def test_chosen_posts_are_in_no_count_and_keep_no_crawled_post_out(settings, eng
 
 def test_an_archive_is_counted_once_and_its_labels_are_kept_apart(settings, engine, tmp_path):
     (file := tmp_path / "a.csv").write_text(
-        "看板,日期,內文,disorder\nprozac,115/3/1,鬱,1\nprozac,115/3/1,書,", "utf-8"
+        "看板,日期,內文,disorder\nprozac,115/3/1,鬱,1\nProzac,115/3/1,書,", "utf-8"
     )
     run("import", file)
     for expected in ("2 new posts, 0 stored", "0 new posts, 2 stored"):
