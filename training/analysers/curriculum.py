@@ -1,7 +1,7 @@
 """What the analysers' starter and its teachers learn from, and what they are measured on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -33,7 +33,7 @@ class Course:
 
     examples: Sequence[Any]
     tests: Sequence[Any]
-    extras: Extras = Extras()
+    extras: Extras = field(default_factory=Extras)
 
 
 class Curriculum:
