@@ -32,7 +32,7 @@ LIMITS = """
 class Recipe(Tuning, frozen=True, kw_only=True):
     """The defaults were chosen on folds 8 to 10 of ECPE."""
 
-    epochs: Count = 6
+    epochs: Count = 7
     batch_tokens: Count = 5000
     rate: Positive = 8e-5
     averaged: Count = 5
