@@ -73,6 +73,11 @@ def _excess(weights: Floats) -> Floats:
     return weights * np.maximum(weights - 1, 0)
 
 
+def half_a_case(weights: Floats) -> float:
+    """The variance of half a case that was not drawn from among posts like these, as in Jeffreys's prior."""
+    return float(_excess(weights).mean()) / 2
+
+
 def prevalence(strata: Sequence[Stratum]) -> Estimate:
     """The share of all the strata's posts for which the answer is yes."""
     posts = sum(stratum.posts for stratum in strata)
@@ -93,9 +98,9 @@ def prevalence(strata: Sequence[Stratum]) -> Estimate:
 def ratio(strata: Sequence[Stratum], cases: Sequence[Sequence[float]]) -> Estimate | None:
     """The total of the strata's answers over that of `cases`, which has a value for each answer."""
     weights = [stratum.weights for stratum in strata]
-    # As in Jeffreys's prior, half a case in each stratum: one heavy case more would move the ratio far.
+    # One heavy case more, in any stratum, would move the ratio far.
     unseen = sum(
-        float(_excess(own).mean()) / 2 if len(own) else stratum.posts**2 / 2
+        half_a_case(own) if len(own) else stratum.posts**2 / 2
         for stratum, own in zip(strata, weights, strict=True)
     )
     hits = np.concatenate([stratum.answers for stratum in strata])

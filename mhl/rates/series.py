@@ -1,4 +1,4 @@
-"""Rates by period, and the models' figures, read from the store."""
+"""Rates by period, read from the store."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -7,12 +7,10 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import TypeVar
 
-import numpy as np
 from sqlalchemy import Engine
 
 from detector.folder import Aspect
-from mhl.rates.cells import LEAST_CASES, Cell, Rate, truths
-from mhl.rates.estimators import Estimate, weighted_share
+from mhl.rates.cells import Cell, Rate, truths
 from store.counts import Cohort, Draw, Scope, counting
 
 Dated = TypeVar("Dated", Cohort, Draw)
@@ -49,15 +47,6 @@ class Series:
         if self.period == "quarter":
             return f"{start.year} Q{(start.month + 2) // 3}"
         return start.isoformat()[: {"year": 4, "month": 7}.get(self.period)]
-
-
-@dataclass(frozen=True)
-class Figures:
-    """How one model does at one aspect. A figure is missing while it rests on too few posts."""
-
-    labels: int
-    precision: Estimate | None
-    recall: Estimate | None
 
 
 def fitting_period(scope: Scope, extents: Iterable[tuple[date | None, date | None]]) -> str:
@@ -122,27 +111,3 @@ def _by_period(items: Iterable[Dated]) -> dict[date, list[Dated]]:
         if item.period:
             groups[item.period].append(item)
     return groups
-
-
-def read_figures(engine: Engine, aspects: Sequence[Aspect]) -> dict[str, dict[str, Figures]]:
-    """By model and aspect, weighted precision and recall on the audit labels of the posts that it judged."""
-    with counting(engine, Scope(), "year") as counter:
-        draws = counter.draws()
-    samples = defaultdict(list)
-    for draw in draws:
-        for aspect, (truth, _) in truths(aspects, draw.answers).items():
-            samples[draw.model, aspect].append((aspect in draw.flags, truth, 1 / draw.probability))
-    figures: dict[str, dict[str, Figures]] = defaultdict(dict)
-    for (model, aspect), sample in samples.items():
-        flags, answers, weights = np.array(sample).T
-        # A miss may be rare and stand for many posts, so recall allows for half a one that was not drawn.
-        others = weights[flags == 0]
-        unseen = float((others * (others - 1)).mean()) / 2 if len(others) else None
-        precision = weighted_share(flags * answers, flags, weights)
-        recall = None if unseen is None else weighted_share(flags * answers, answers, weights, unseen)
-        figures[model][aspect] = Figures(
-            len(sample),
-            precision if flags.sum() >= LEAST_CASES else None,
-            recall if answers.sum() >= LEAST_CASES else None,
-        )
-    return dict(figures)

@@ -5,7 +5,7 @@ from flask import Blueprint, abort, render_template
 from mhl.cards import read_card
 from mhl.models.reasons import REASONS
 from mhl.options import PERIODS
-from mhl.rates import series
+from mhl.rates import accuracy, series
 from mhl.workbench import context
 from mhl.workbench.context import bench
 from store import browsing, counts, decisions, health, records, summaries
@@ -59,7 +59,7 @@ def models() -> str:
     engine, live = bench().engine, bench().model
     used = {model.name: model for model in records.read_models(engine)}
     first = used.pop(live.name, None) or records.ModelUse(live.name, read_card(live))
-    figures = series.read_figures(engine, live.manifest.aspects)
+    figures = accuracy.read_figures(engine, live.manifest.aspects)
     return render_template(
         "models.html",
         models=[first, *used.values()],

@@ -7,7 +7,8 @@ from datetime import timedelta
 import pytest
 
 from corpus.findings import Finding, Passage
-from mhl.rates.series import read_figures, read_series
+from mhl.rates.accuracy import read_figures
+from mhl.rates.series import read_series
 from mhl.workbench import plots
 from store import labels, removal
 from store.counts import Scope
