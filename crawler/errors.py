@@ -1,5 +1,7 @@
 """Why a page gave no posts."""
 
+from collections.abc import Mapping
+
 from corpus.errors import MhlError
 
 
@@ -25,3 +27,11 @@ class DisallowedError(PageError):
 
 class UnknownBoardError(MhlError):
     """A board that was asked for does not exist."""
+
+
+class UnfinishedError(MhlError):
+    """A single run gave up on some boards, each with its last error."""
+
+    def __init__(self, errors: Mapping[str, str]) -> None:
+        first = next(iter(errors.values()))
+        super().__init__(f"Could not finish {', '.join(errors)}; the other boards are up to date. {first}")

@@ -8,8 +8,8 @@ from datetime import datetime
 import click
 from sqlalchemy import Engine
 
-from corpus.errors import MhlError
 from corpus.privacy import load_key
+from crawler.errors import UnfinishedError
 from crawler.following import follow
 from mhl import terminal
 from mhl.models.judging import Judging
@@ -35,7 +35,7 @@ def run(
     """Follow the boards until `stop` is set or, if `once`, until each is up to date.
 
     Raises:
-        MhlError: If `once`, a board failed.
+        UnfinishedError: If `once`, a board failed.
         click.Abort: If `once`, the run was stopped before its end.
     """
     console = terminal.open_console(stderr=True)
@@ -65,6 +65,5 @@ def run(
         log.info("Stopped. The next run goes on from here.")
         if once:
             raise click.Abort
-    elif failed := [board for board in totals if board.error]:
-        names = ", ".join(board.board for board in failed)
-        raise MhlError(f"Could not finish {names}; the other boards are up to date. {failed[0].error}")
+    elif errors := {board.board: board.error for board in totals if board.error}:
+        raise UnfinishedError(errors)

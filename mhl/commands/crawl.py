@@ -4,7 +4,6 @@ from datetime import datetime
 
 import click
 
-from corpus.errors import MhlError
 from mhl import options
 
 
@@ -23,6 +22,7 @@ def command(boards: tuple[str, ...], since: datetime | None, once: bool) -> None
 
     with stop_on_signal() as stop:
         from corpus.privacy import load_key
+        from crawler.errors import UnfinishedError
         from mhl import background, cluster_setup
         from mhl.settings import DEFAULT_BOARDS, load
         from stream.cluster.crawl import Crawler
@@ -44,9 +44,6 @@ def command(boards: tuple[str, ...], since: datetime | None, once: bool) -> None
                 once=once,
             ).run(boards or DEFAULT_BOARDS)
             if errors and not stop.is_set():
-                raise MhlError(
-                    f"Could not finish {', '.join(errors)}; the other boards are up to date. "
-                    f"{next(iter(errors.values()))}"
-                )
+                raise UnfinishedError(errors)
         if once and stop.is_set():
             raise click.Abort

@@ -10,14 +10,10 @@ def command(once: bool) -> None:
 
     `mhl watch` and `mhl crawl` do this by themselves. This is for a store that no longer collects.
     """
-    from mhl import background, terminal
-    from mhl.settings import load
-    from mhl.stopping import stop_on_signal
-    from store.database import open_database
+    from mhl import background
+    from mhl.session import open_store_until_stopped
 
-    terminal.log_to(terminal.open_console(stderr=True))
-    settings = load()
-    with stop_on_signal() as stop, open_database(settings.database_address, settings.home) as engine:
+    with open_store_until_stopped() as (settings, engine, stop):
         upkeep = background.upkeep_of(settings, engine)
         if once:
             upkeep.make_round(stop)
