@@ -10,13 +10,21 @@ from mhl import options
 
 @click.command()
 @click.option(
-    "--out", default="report.html", type=click.Path(dir_okay=False, path_type=Path), show_default=True
+    "--out",
+    default="report.html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    show_default=True,
+    help="The file to write.",
 )
 @options.scope
 @click.option(
-    "--period", type=click.Choice(options.PERIODS), help="[default: month, or day for a short span]"
+    "--period",
+    type=click.Choice(options.PERIODS),
+    help="What a row covers.  [default: month, or day for a short span]",
 )
-@click.option("--language", type=click.Choice(["en", "zh"]), default="en", show_default=True)
+@click.option(
+    "--language", type=click.Choice(["en", "zh"]), default="en", show_default=True, help="English or Chinese."
+)
 @options.force
 def command(
     out: Path,
