@@ -34,6 +34,8 @@ class Aspect(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     column: str | None = None
     """Its name in label files, where that differs."""
     prompt: str = ""
+    label_words: tuple[str, str] = ("有", "沒")
+    """What fills the prompt's blank for a yes, and for a no."""
     keywords: tuple[str, ...] = ()
 
 

@@ -1,6 +1,21 @@
-"""The three aspects, with the prompts and keywords of Huang (2024, tables 4.1 and 4.2)."""
+"""The three aspects, with the prompts and keywords of Huang (2024, tables 4.1 and 4.2), and a lab's own."""
 
-from detector.folder import Aspect
+import re
+from pathlib import Path
+
+import msgspec
+
+from detector.folder import Aspect, check_order
+from training.toml_files import read_toml
+
+BLANK = "[MASK]"
+LONGEST_PROMPT = 64
+LONGEST_NAME = 40
+# An aspect's name is a key in label files, scans and exports, beside these.
+TAKEN_NAMES = re.compile(
+    "id|board|author|title|content|posted_at|borderline|evidence|affect|causes|questions|rubric|day|stage|model"
+    "|removed|in_sample|post_id|article_id|url|.*_(score|evidence|probability|audit_label)"
+)
 
 # A keyword matches inside longer words, so 焦慮 stands for the table's 焦慮(症).
 ASPECTS = (
@@ -34,3 +49,36 @@ ASPECTS = (
         ),
     ),
 )
+
+
+class _File(msgspec.Struct, forbid_unknown_fields=True):
+    keep: tuple[str, ...] = ()
+    aspect: tuple[Aspect, ...] = ()
+
+    def __post_init__(self) -> None:
+        built_in = [aspect.name for aspect in ASPECTS]
+        if not set(self.keep) <= set(built_in):
+            raise ValueError(f"keep may name only {', '.join(built_in)}")
+        if not self.aspects():
+            raise ValueError("it has no [[aspect]]")
+        check_order(self.aspects())
+        for aspect in self.aspect:
+            _check(aspect)
+
+    def aspects(self) -> tuple[Aspect, ...]:
+        return (*(aspect for aspect in ASPECTS if aspect.name in self.keep), *self.aspect)
+
+
+def load_aspects(path: Path | None) -> tuple[Aspect, ...]:
+    """Read a TOML file of the built-in aspects to keep and of new ones. Without one, give the three."""
+    return read_toml(path, _File).aspects() if path else ASPECTS
+
+
+def _check(aspect: Aspect) -> None:
+    name = aspect.name
+    if TAKEN_NAMES.fullmatch(name) or len(name) > LONGEST_NAME:
+        raise ValueError(f"the name {name} is taken by a column of results, or is over {LONGEST_NAME} long")
+    if aspect.prompt and (aspect.prompt.count(BLANK) != 1 or len(aspect.prompt) > LONGEST_PROMPT):
+        raise ValueError(f"{name}'s prompt needs one {BLANK}, in at most {LONGEST_PROMPT} characters")
+    if not all(any(map(str.isalnum, keyword)) for keyword in aspect.keywords):
+        raise ValueError(f"{name} has a keyword without a word in it")

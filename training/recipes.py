@@ -1,16 +1,13 @@
 """How long and how large to train."""
 
-from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import msgspec
 
-from corpus.errors import MhlError
 from detector.folder import Count, Shape
 
 Amount = Annotated[int, msgspec.Meta(ge=0)]
 Positive = Annotated[float, msgspec.Meta(gt=0)]
-Kind = TypeVar("Kind")
 
 
 class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -45,11 +42,3 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     def __post_init__(self) -> None:
         if self.adversarial_step and self.frozen_layers:
             raise ValueError("adversarial_step moves the embeddings, so it needs frozen_layers = 0")
-
-
-def load_recipe(path: Path | None, kind: type[Kind]) -> Kind:
-    """Read a TOML file that says how a recipe differs from the defaults."""
-    try:
-        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=kind) if path else kind()
-    except (UnicodeDecodeError, msgspec.DecodeError) as error:
-        raise MhlError(f"{path} is not a valid recipe: {error}. Correct it and run again.") from error

@@ -15,7 +15,8 @@ from training.contrast import read_pairs
 from training.dataset import Data
 from training.labels import Example, Label, read_examples, read_unlabelled
 from training.pipeline import train
-from training.recipes import Recipe, load_recipe
+from training.recipes import Recipe
+from training.toml_files import read_toml
 
 MORE_LABELS = Path(__file__).with_name("data") / "labels.jsonl"
 NOTES = MORE_LABELS.with_name("card.md")
@@ -61,7 +62,7 @@ def _label(row: _Offsets, aspect: str) -> Label:
 @click.option("--work", type=click.Path(path_type=Path), default="build/training", help="For checkpoints.")
 def main(posts: Path, base: str, recipe: Path | None, work: Path) -> None:
     """Replace the starter. POSTS is a folder with train.jsonl, dev.jsonl and unlabelled.jsonl.gz."""
-    train(starter_data(posts), base, load_recipe(recipe, Recipe), STARTER, work)
+    train(starter_data(posts), base, read_toml(recipe, Recipe), STARTER, work)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,81 @@
+"""Which parts of the method to use, and how long to train."""
+
+from typing import Annotated
+
+import msgspec
+
+from detector.folder import Count
+from training.recipes import Amount, Positive
+
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+STRATEGIES = ("selection", "margin_loss", "soft_labelling")
+
+
+class Method(msgspec.Struct, frozen=True, kw_only=True):
+    """With nothing switched on, this is PET."""
+
+    generations: bool = False
+    """iPET: the members go on to teach each other."""
+    rounds: bool = False
+    """IS: the labelled pairs are added a few at a time."""
+    selection: bool = False
+    margin_loss: bool = False
+    soft_labelling: bool = False
+    """The classifier learns from labelled segments as well as unlabelled ones."""
+
+    def without(self, *strategies: str) -> "Method":
+        return msgspec.structs.replace(self, **{name.replace("-", "_"): False for name in strategies})
+
+    def __str__(self) -> str:
+        name = ("IS " if self.rounds else "") + ("iPET" if self.generations else "PET")
+        missing = [part.replace("_", " ") for part in STRATEGIES if self.rounds and not getattr(self, part)]
+        return " without ".join([name, *missing])
+
+
+_IS_PET = Method(rounds=True, **dict.fromkeys(STRATEGIES, True))
+METHODS = {
+    "pet": Method(),
+    "ipet": Method(generations=True),
+    "is-pet": _IS_PET,
+    "is-ipet": msgspec.structs.replace(_IS_PET, generations=True),
+}
+
+
+class PromptRecipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The defaults suit a CPU."""
+
+    seed: Amount = 0
+    folds: Annotated[int, msgspec.Meta(ge=2, le=20)] = 5
+    """One part in this many of the labels is held out of training, to calibrate the model on."""
+    segment_length: Count | None = None
+    """The fewest characters in a segment. By default, the usual length of the evidence."""
+    members: Count = 4
+    epochs: Count = 3
+    batch_pairs: Count = 20
+    rate: Positive = 2e-4
+    new_pairs: Count = 20
+    """What each round adds."""
+    margin: Share = 0.5
+    margin_weight: Share = 0.5
+    generations: Count = 3
+    """The first, which learns from labels alone, included."""
+    classifier_epochs: Count = 2
+    classifier_batch: Count = 64
+
+    # The shortcuts.
+    trained_layers: Count = 2
+    """The layers below these are frozen, and read each segment once."""
+    most_rounds: Count = 25
+    round_pairs: Count = 160
+    """The most pairs that a member trains on in a round, repeats included."""
+    tuning_pairs: Count = 1000
+    """The same for the last round, for a generation, and for tuning without rounds."""
+    round_segments: Count = 256
+    """Having scored this many of a class, a round makes do with the best so far, if there are enough."""
+    generation_segments: Count = 4000
+    """The most unlabelled segments that a generation chooses from."""
+    unlabelled_posts: Amount = 400
+    """The most that are read."""
+    plainly_negative: Share = 0.05
+    """Below this probability one member answers for all, and later rounds score the segment last."""
