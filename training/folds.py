@@ -46,19 +46,26 @@ def hold_out(data: Data, fold: Sequence[Example]) -> Data:
 
 
 def train_folds(
-    data: Data, count: int, work: Path, *, method: str, base: str | None, recipe: Path | None
+    data: Data,
+    count: int,
+    work: Path,
+    *,
+    method: str,
+    without: Sequence[str],
+    base: str | None,
+    recipe: Path | None,
 ) -> Iterator[tuple[folder.Model, list[Example]]]:
     """Yield each fold's model with the posts that it never saw. Models stay under `work` until the last."""
     folds = deal(data.labelled, count)
     rests = [hold_out(data, fold) for fold in folds]  # Each is checked before any training starts.
-    checkpoints = Checkpoints(work, data, count, method, base, recipe and recipe.read_bytes())
+    checkpoints = Checkpoints(work, data, count, method, without, base, recipe and recipe.read_bytes())
     for number, (fold, rest) in enumerate(zip(folds, rests, strict=True), start=1):
         Console(stderr=True).print(f"Fold {number} of {count}", highlight=False)
         path = checkpoints.folder / f"fold-{number}"
         if not path.exists():
             draft = path.with_suffix(".partial")
             shutil.rmtree(draft, ignore_errors=True)
-            methods.train(rest, draft, work, method=method, base=base, recipe=recipe)
+            methods.train(rest, draft, work, method=method, without=without, base=base, recipe=recipe)
             draft.rename(path)
         yield folder.load(path), fold
     checkpoints.remove()

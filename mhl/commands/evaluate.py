@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
-from mhl import model_options, options, training_options
+from mhl import file_options, model_options, options, training_options
 
 if TYPE_CHECKING:
     from training.trials import Trial
 
-TRAINING_FLAGS = ("method", "unlabelled", "base", "recipe")
+TRAINING_FLAGS = ("aspects", "method", "without", "unlabelled", "base", "recipe")
 
 
 @click.command()
-@click.argument("files", nargs=-1, required=True, type=training_options.FILE)
+@file_options.files
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of tables.")
 @click.option(
     "--report",
@@ -24,6 +24,8 @@ TRAINING_FLAGS = ("method", "unlabelled", "base", "recipe")
     help="Also write an HTML file with plots and the worst errors. It holds posts' text.",
 )
 @options.force
+@file_options.column
+@file_options.encoding
 @model_options.model
 @model_options.prefilter
 @model_options.device
@@ -33,7 +35,9 @@ TRAINING_FLAGS = ("method", "unlabelled", "base", "recipe")
     metavar="K",
     help="Cross-validate: train K models by the flags below, and test each on the posts that it left out.",
 )
+@training_options.aspects
 @training_options.method
+@training_options.without
 @training_options.unlabelled
 @training_options.base
 @training_options.recipe
@@ -42,8 +46,12 @@ def command(
     as_json: bool,
     report: Path | None,
     force: bool,
+    columns: dict[str, str],
+    encoding: str | None,
     folds: int | None,
+    aspects: Path | None,
     method: str,
+    without: tuple[str, ...],
     unlabelled: tuple[Path, ...],
     base: str | None,
     recipe: Path | None,
@@ -55,13 +63,14 @@ def command(
     """
     _check_flags(folds)
 
+    from mhl.inputs import Reader
     from mhl.models.shelf import load_live
     from mhl.outputs import private_file
     from mhl.settings import load
     from training.labels import read_examples, read_unlabelled
     from training.trials import run_trials
 
-    settings = load(**flags)
+    settings, reader = load(**flags), Reader(columns, encoding)
     running = settings.prefilter, settings.device, settings.threads
     with ExitStack() as stack:
         if report:  # A missing library or a taken name is to show before the long part.
@@ -69,18 +78,18 @@ def command(
 
             draft = stack.enter_context(private_file(report, force=force))
         if folds:
-            from training.aspects import ASPECTS
+            from training.aspects import load_aspects
             from training.dataset import Data
             from training.folds import train_folds
 
-            data = Data(ASPECTS, read_examples(files, ASPECTS), read_unlabelled(unlabelled))
-            tests = train_folds(
-                data, folds, settings.home / "training", method=method, base=base, recipe=recipe
-            )
-            subject, trials = f"the {method} method, in {folds} folds", run_trials(tests, *running)
+            asked, work = load_aspects(aspects), settings.home / "training"
+            data = Data(asked, read_examples(files, asked, reader), read_unlabelled(unlabelled, reader))
+            tests = train_folds(data, folds, work, method=method, without=without, base=base, recipe=recipe)
+            subject = f"the method {' without '.join([method, *without])}, in {folds} folds"
+            trials = run_trials(tests, *running)
         else:
             model = load_live(settings)
-            examples = read_examples(files, model.manifest.aspects)
+            examples = read_examples(files, model.manifest.aspects, reader)
             subject, trials = model.name, run_trials([(model, examples)], *running)
         _print(trials, subject, as_json)
         if report:
