@@ -25,7 +25,7 @@ from training.base import DEFAULT_BASE
 from training.excerpts import Excerpts
 from training.loop import best_device
 from training.recipes import Amount, Positive
-from training.student import _start_from as start_from
+from training.student import start_from
 from training.toml_files import read_toml
 
 NOTES = Path(__file__).parents[1] / "data" / "analysers_card.md"
