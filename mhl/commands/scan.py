@@ -37,24 +37,15 @@ def command(
     if flags["analysers"] and not analyse:
         raise click.UsageError("--analyser has no effect without --analyse.")
 
-    from detector.analysers.running import Analysers
-    from detector.cascade import Cascade
-    from detector.scanning import scan
-    from detector.screening import Screen
     from mhl import verdicts
+    from mhl.api import Scanner
     from mhl.inputs import Problems, Reader
-    from mhl.models.shelf import load_live
     from mhl.settings import load
 
-    problems = Problems()
-    settings = load(analyse=analyse or "none", **flags)
-    model = load_live(settings)
-    stages = Screen(model, settings.prefilter), Cascade(model, settings.device, settings.threads)
-    names = tuple(dict.fromkeys(settings.analyse or ()))
-    analysers = Analysers(names, settings.analysers, settings.device, settings.threads) if names else None
-    batches = scan(Reader(columns, encoding).posts(files, problems), *stages, analysers)
+    problems, scanner = Problems(), Scanner(load(analyse=analyse or "none", **flags))
+    batches = scanner.judge(Reader(columns, encoding).posts(files, problems))
     if jsonl:
-        verdicts.print_json_lines(batches, names, with_text=with_text)
+        verdicts.print_json_lines(batches, scanner.analysers, with_text=with_text)
     else:
-        verdicts.print_table(batches, model.aspects, names, with_text=with_text)
+        verdicts.print_table(batches, scanner.aspects, scanner.analysers, with_text=with_text)
     problems.finish("scanned")
