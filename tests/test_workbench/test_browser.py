@@ -87,9 +87,8 @@ def test_evidence_by_mouse_and_every_page_in_both_languages_with_text_as_text(
     page, engine, database_url, tmp_path
 ):
     words = "😀😀第一句，我好難過😀想哭。\r\n<img src=x onerror=alert(1)></div><script>alert(1)</script>"
-    save_verdicts(
-        engine, [post(1, True, content=words, title="<i>近況</i>"), post(2, False, board="<b>")], audit_rate=1
-    )
+    for each in (post(1, True, content=words, title="<i>近況</i>"), post(2, False, board="<b>")):
+        save_verdicts(engine, [each], audit_rate=1)
     env = {"MHL_DATABASE_URL": database_url, "MHL_HOME": tmp_path}
     with running("serve", home=tmp_path, env=env) as server:
         enter(page, server.link)
@@ -115,7 +114,7 @@ def test_evidence_by_mouse_and_every_page_in_both_languages_with_text_as_text(
             for path in PAGES:
                 assert page.goto(server.url + path).status == 200
                 assert sign_out in page.inner_text("header")
-                assert not page.locator("main img, main script:not([src]), h2 i, option b").count()
+                assert not page.locator("main img, main script:not([src]), main i:not(.key), option b").count()
         page.goto(f"{server.url}/posts")
         assert "<script>alert(1)</script>" in page.inner_text(".text")
         page.goto(f"{server.url}/sql")
