@@ -27,7 +27,7 @@ def with_keywords(aspects: Sequence[Aspect], examples: Sequence[Example]) -> tup
 
 def mine(examples: Sequence[Example], column: int, known: Sequence[str] = ()) -> list[str]:
     """The best words by formula 4.14, less those that a known or better keyword would match anyway."""
-    positive, negative = [], []
+    positive, negative = list[str](), list[str]()
     for example in examples:
         post, label = example.post, example.labels[column]
         if label and label.evidence:
