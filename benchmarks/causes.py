@@ -12,9 +12,9 @@ from detector.analysers.causes.rows import Form
 from tests.shared_data import SHARED
 from training.analysers.causes import TASK, Recipe
 from training.analysers.causes.documents import Document
-from training.analysers.pipeline import load_recipe
 from training.analysers.task import Figures, Job, Trained
 from training.base import DEFAULT_BASE
+from training.toml_files import read_toml
 
 HELD_OUT = (8, 9, 10)
 """The folds on which settings are chosen. They are training data for folds 1 to 3."""
@@ -41,7 +41,7 @@ def show(name: str, figures: Figures) -> None:
 @click.option("--fold", "folds", type=click.IntRange(1, 10), multiple=True, default=(1, 2, 3))
 @click.option("--forms", is_flag=True, help="Compare the forms of question on folds 8 to 10 instead.")
 def main(data: Path, base: str, recipe_file: Path | None, folds: Sequence[int], forms: bool) -> None:
-    recipe = load_recipe(recipe_file, Recipe)
+    recipe = read_toml(recipe_file, Recipe)
     runs = (
         {form: (HELD_OUT, msgspec.structs.replace(recipe, question=form)) for form in get_args(Form)}
         if forms

@@ -11,6 +11,7 @@ from training.analysers.questions.classifier import Recipe, figures, probabiliti
 from training.analysers.questions.reading import read_questions, split
 from training.analysers.task import Extras, Job
 from training.base import DEFAULT_BASE
+from training.toml_files import read_toml
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
@@ -43,7 +44,7 @@ def main(
     if posts:
         learnt += board_questions(posts)
     extras = Extras(knowledge=[datasets / "encyclopedia/passages.jsonl.gz"] if infuse else [])
-    trained = train(Job(learnt, base, pipeline.load_recipe(recipe_file, Recipe), extras))
+    trained = train(Job(learnt, base, read_toml(recipe_file, Recipe), extras))
     reader = trained.reader()
     print(pipeline.as_markdown({"questions": figures(reader, unseen)}), flush=True)
     if predictions:

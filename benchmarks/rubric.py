@@ -9,13 +9,13 @@ from pathlib import Path
 import click
 import numpy as np
 
-from training.analysers.pipeline import load_recipe
 from training.analysers.rubric import measures, stages
 from training.analysers.rubric.embedding import Embedded, frozen_encoder
 from training.analysers.rubric.reading import Essay, read_essays
 from training.analysers.rubric.scorer import Scorer
 from training.analysers.rubric.stages import FOLDS, Recipe, Scores, hold_out, scores_of
 from training.base import DEFAULT_BASE
+from training.toml_files import read_toml
 
 Method = Callable[[Sequence[Essay], Sequence[Essay]], Scores]
 """From the essays to learn from and those to score, the grades of the latter."""
@@ -52,7 +52,7 @@ def main(
     datasets: Path, base: str, recipe_file: Path | None, settings: bool, predictions: Path | None
 ) -> None:
     """DATASETS has the folders tocfl and acea. No essay of a measured prompt is in an earlier stage."""
-    recipe = load_recipe(recipe_file, Recipe)
+    recipe = read_toml(recipe_file, Recipe)
     essays, weak = (
         read_essays(sorted(datasets.glob("tocfl/*.sgml"))),
         read_essays([datasets / "acea/data.json"]),

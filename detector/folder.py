@@ -16,6 +16,7 @@ FORMAT = 1
 STARTER = Path(__file__).with_name("starter")
 
 MANIFEST_FILE = "model.json"
+ANALYSER_FILE = "analyser.json"
 WEIGHTS_FILE = "model.onnx"
 VOCABULARY_FILE = "vocabulary.json"
 PREFILTER_FILE = "prefilter.npy"
@@ -145,6 +146,8 @@ class BadModelError(MhlError):
 def load(path: Path | None = None) -> Model:
     """Load a model folder, by default the starter."""
     path = path or STARTER
+    if (path / ANALYSER_FILE).exists():
+        raise MhlError(f"{path} holds an analyser, and no detector. Give it with `--analyser`.")
     with blaming(path):
         manifest = read_manifest(path / MANIFEST_FILE, Manifest)
         return Model(path, manifest, read_vocabulary(path), np.load(path / PREFILTER_FILE).astype(np.float32))

@@ -7,11 +7,10 @@ from typing import Any
 import msgspec
 
 from corpus.analyses import ANALYSERS
-from detector.folder import FORMAT, Shape, blaming, read_manifest, read_vocabulary
+from detector.folder import ANALYSER_FILE, FORMAT, Shape, blaming, read_manifest, read_vocabulary
 from detector.vocabulary import Vocabulary
 
 STARTER = Path(__file__).with_name("starter")
-MANIFEST_FILE = "analyser.json"
 
 
 class Head(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -59,4 +58,4 @@ class Folder:
 
 def load(path: Path) -> Folder:
     with blaming(path):
-        return Folder(path, read_manifest(path / MANIFEST_FILE, Manifest), read_vocabulary(path))
+        return Folder(path, read_manifest(path / ANALYSER_FILE, Manifest), read_vocabulary(path))

@@ -2,12 +2,12 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
-from mhl import file_options, model_options, options, training_options
+from corpus.errors import MhlError
+from mhl import file_options, model_options, options, task_options, training_options
 
 if TYPE_CHECKING:
     from training.trials import Trial
@@ -41,6 +41,8 @@ TRAINING_FLAGS = ("aspects", "method", "without", "unlabelled", "base", "recipe"
 @training_options.unlabelled
 @training_options.base
 @training_options.recipe
+@task_options.task
+@model_options.analyser
 def command(
     files: tuple[Path, ...],
     as_json: bool,
@@ -55,13 +57,21 @@ def command(
     unlabelled: tuple[Path, ...],
     base: str | None,
     recipe: Path | None,
+    task: str | None,
     **flags: object,
 ) -> None:
     """Measure a model, or a way of training one, against labelled posts.
 
     FILES are as for `mhl train`. Without --folds, use posts that the model was not trained on.
     """
-    _check_flags(folds)
+    if task:
+        task_options.refuse_detector_flags("report", "force", "prefilter", "folds", *TRAINING_FLAGS)
+        _evaluate_analyser(task, files, as_json, flags)
+        return
+    task_options.refuse(("analysers",), "without --task")
+    task_options.refuse(
+        ("model",) if folds else TRAINING_FLAGS, "with --folds" if folds else "without --folds"
+    )
 
     from mhl.inputs import Reader
     from mhl.models.shelf import load_live
@@ -98,12 +108,31 @@ def command(
         click.echo(f"Wrote {report}. It holds posts' text: keep it private.", err=True)
 
 
-def _check_flags(folds: int | None) -> None:
-    """Refuse a flag that would be ignored, since the figures would be taken for something else's."""
-    source = click.get_current_context().get_parameter_source
-    for name in ("model",) if folds else TRAINING_FLAGS:
-        if source(name) is ParameterSource.COMMANDLINE:
-            raise click.UsageError(f"--{name} has no effect {'with' if folds else 'without'} --folds.")
+def _evaluate_analyser(task: str, files: tuple[Path, ...], as_json: bool, flags: dict[str, Any]) -> None:
+    import msgspec
+
+    from detector.analysers import folder
+    from detector.analysers.running import Analysers
+    from mhl import terminal
+    from mhl.settings import load
+    from training.analysers.task import load_task
+
+    named = [*flags["analysers"], *filter(None, [flags["model"]])]
+    if named and task not in (head.task for path in named for head in folder.load(path).manifest.heads):
+        raise MhlError(f"{named[-1]} has no {task} model. Give a folder from `mhl train --task {task}`.")
+    settings = load(analysers=tuple(named), device=flags["device"])
+    analysers = Analysers([task], settings.analysers, settings.device, settings.threads)
+    examples, model = load_task(task).read(files), analysers.models[task]
+    if not examples:
+        raise MhlError("The files have no examples to measure on. Give some that have.")
+    figures = load_task(task).figures(analysers.readers[task], examples)
+    if as_json:
+        click.echo(msgspec.json.encode({"model": model, "examples": len(examples), **figures}))
+        return
+    console = terminal.open_console()
+    console.print(f"Evaluation of {terminal.printable(model)} at {task}, on {len(examples):,} examples.")
+    rows = [(measure, f"{figure:.3f}") for measure, figure in figures.items()]
+    console.print("", terminal.make_table(["Measure", "Figure"], rows, numbers=[1]))
 
 
 def _print(trials: list["Trial"], subject: str, as_json: bool) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from corpus.errors import MhlError
-from mhl import file_options, training_options
+from mhl import file_options, task_options, training_options
 from mhl.file_options import FILE
 
 
@@ -25,6 +25,10 @@ from mhl.file_options import FILE
 @training_options.recipe
 @file_options.column
 @file_options.encoding
+@task_options.task
+@task_options.knowledge
+@task_options.weak
+@task_options.prompt
 def command(
     files: tuple[Path, ...],
     out: Path,
@@ -37,15 +41,30 @@ def command(
     recipe: Path | None,
     columns: dict[str, str],
     encoding: str | None,
+    task: str | None,
+    knowledge: tuple[Path, ...],
+    weak: tuple[Path, ...],
+    prompt: str | None,
 ) -> None:
-    """Train a detector from labelled posts.
+    """Train a detector from labelled posts, or with --task an analyser.
 
     FILES have `content`, a 1 or 0 for each aspect (`disorder`, `emotion` and `help`), and for each 1, if you
     can, a list of exact quotes such as `disorder_evidence`. After a kill, the same command goes on from its
-    last finished stage.
+    last finished stage. For an analyser's FILES, see docs/analysers.md.
     """
     if out.exists() and any(out.iterdir()):
         raise MhlError(f"{out} is not empty. Name a new folder, so that no model is overwritten.")
+    if task:
+        task_options.refuse_detector_flags("aspects", "method", "without")
+
+        from training.analysers import pipeline
+        from training.analysers.task import Extras
+
+        extras = Extras(unlabelled, knowledge, weak, prompt)
+        pipeline.train(task, files, out, base=base, extras=extras, recipe=recipe, tests=test_files)
+        click.echo(f"Wrote {out}. Its card is README.md there. Use it with `--analyser`.")
+        return
+    task_options.refuse(("knowledge", "weak", "prompt"), "without --task")
 
     from mhl.inputs import Reader
     from mhl.settings import load

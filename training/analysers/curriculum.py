@@ -13,6 +13,7 @@ from detector.analysers.questions import asking_passages, whole_questions
 from detector.analysers.reader import Reader
 from detector.vocabulary import Integers
 from training.analysers import affect
+from training.analysers.causes import WRITTEN_POSTS
 from training.analysers.causes.documents import read_documents
 from training.analysers.causes.lessons import variants
 from training.analysers.distillation import rows_asked_for
@@ -74,7 +75,8 @@ class Curriculum:
         task, encode = teacher.head.task, teacher.vocabulary.encode
         own = self.texts(task)
         if task == "causes":
-            own += variants(self.courses[task].examples, REMIXES * len(own), seed=0)
+            documents = [*self.courses[task].examples, *read_documents([WRITTEN_POSTS])]
+            own = [document.post for document in documents] + variants(documents, REMIXES * len(own), seed=0)
             return [rows_asked_for(teacher, posts) for posts in (own, self.personal + self.essays[::2])]
         if task == "questions":
             clinic = [question.post() for question in self._clinic]

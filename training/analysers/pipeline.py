@@ -8,13 +8,15 @@ import msgspec
 
 from corpus.errors import MhlError
 from detector import folder
-from detector.analysers.folder import MANIFEST_FILE, Head, Manifest, load
+from detector.analysers.folder import Head, Manifest, load
 from detector.analysers.running import Analysers
 from detector.devices import Device
 from detector.network import Network
 from detector.vocabulary import Vocabulary
-from training.analysers.task import Extras, Figures, Job, Recipe, Trained, load_task
+from training.analysers.task import Extras, Figures, Job, Trained, load_task
+from training.base import DEFAULT_BASE
 from training.export import export
+from training.toml_files import read_toml
 
 SHARING = (
     "A model can retain wording from the texts that it learnt from: share it with the care they deserve."
@@ -26,7 +28,7 @@ def train(
     files: Sequence[Path],
     out: Path,
     *,
-    base: str,
+    base: str | None,
     extras: Extras,
     recipe: Path | None = None,
     tests: Sequence[Path] = (),
@@ -40,7 +42,8 @@ def train(
     examples = [example for example in task.read(files) if task.post(example).content not in unseen]
     if not examples:
         raise MhlError("There is nothing to train on. Give files with examples that are not among the tests.")
-    trained = task.train(Job(examples, base, load_recipe(recipe, task.recipe), extras))
+    base = base or DEFAULT_BASE
+    trained = task.train(Job(examples, base, read_toml(recipe, task.recipe), extras))
     save(out, trained)
     about = f"Fine-tuned from {Path(base).name} on {len(examples):,} examples from {_listed(files)}."
     figures = (
@@ -68,13 +71,6 @@ def as_markdown(figures: Mapping[str, Figures]) -> str:
     return "\n".join(["| Analyser | Measure | Figure |", "| --- | --- | --- |", *rows])
 
 
-def load_recipe(path: Path | None, kind: type[Recipe]) -> Recipe:
-    try:
-        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=kind) if path else kind()
-    except (UnicodeDecodeError, msgspec.DecodeError) as error:
-        raise MhlError(f"{path} is not a valid recipe: {error}. Correct it and run again.") from error
-
-
 def save(out: Path, trained: Trained) -> None:
     write_folder(out, trained.head.task, trained.network, trained.vocabulary, [trained.head], trained.files)
 
@@ -95,7 +91,7 @@ def write_folder(
         (out / file).write_bytes(contents)
         digest.update(contents)
     manifest = Manifest(name=f"{name}-{digest.hexdigest()[:8]}", shape=network.shape, heads=tuple(heads))
-    (out / MANIFEST_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+    (out / folder.ANALYSER_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
 
 def write_card(out: Path, about: str, figures: str, limits: str) -> None:

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 
 from detector.analysers import folder
-from detector.analysers.folder import MANIFEST_FILE, STARTER, Head
+from detector.analysers.folder import STARTER, Head
 from detector.analysers.reader import Reader
-from detector.folder import Count, Shape
+from detector.folder import ANALYSER_FILE, Count, Shape
 from detector.network import Network
 from detector.torch_runtime import TorchRuntime, load_network
 from detector.vocabulary import Vocabulary
@@ -94,7 +94,7 @@ def main(data: Path, base: str, recipe_file: Path | None, teachers: Path, card_o
     curriculum, recipe = Curriculum(data), read_toml(recipe_file, Recipe)
     if not card_only:
         for name, course in curriculum.courses.items():
-            if not (teachers / name / MANIFEST_FILE).exists():
+            if not (teachers / name / ANALYSER_FILE).exists():
                 task = load_task(name)
                 pipeline.save(
                     teachers / name, task.train(Job(course.examples, base, task.recipe(), course.extras))
