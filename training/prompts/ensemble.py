@@ -75,7 +75,9 @@ class Ensemble(nn.Module):
             right = (self._score(member, sample.ravel()).reshape(-1, 2) > 0) == [True, False]
             self.weights[member] = max(LEAST_WEIGHT, float(right.mean()))
 
-        count = min(most, recipe.epochs * max(map(len, lessons)))
+        count = max(
+            recipe.fewest_steps * recipe.batch_pairs, min(most, recipe.epochs * max(map(len, lessons)))
+        )
         batches = [self._batches(pairs, count, random) for pairs in lessons]
         groups = [{"params": self.parameters(), "lr": recipe.rate}]
         for step in steps(self, groups, len(batches[0]), description):

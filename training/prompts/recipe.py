@@ -52,7 +52,9 @@ class PromptRecipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     """The fewest characters in a segment. By default, the usual length of the evidence."""
     members: Count = 4
     epochs: Count = 3
-    batch_pairs: Count = 20
+    batch_pairs: Count = 10
+    fewest_steps: Count = 16
+    """With fewer, the first round leaves members that say no to everything, and so is also the last."""
     rate: Positive = 2e-4
     new_pairs: Count = 20
     """What each round adds."""
