@@ -83,14 +83,21 @@ def write_folder(
     heads: Sequence[Head],
     files: Mapping[str, bytes],
 ) -> None:
-    """Write all but the card, and the manifest last. The name gains a hash of everything else."""
+    """Write all but the card. The manifest comes last, so a folder that has one is whole."""
     out.mkdir(parents=True, exist_ok=True)
     export(network, out / folder.WEIGHTS_FILE)
-    digest = hashlib.sha256(msgspec.json.encode(heads) + (out / folder.WEIGHTS_FILE).read_bytes())
     for file, contents in {folder.VOCABULARY_FILE: msgspec.json.encode(vocabulary.entries), **files}.items():
         (out / file).write_bytes(contents)
-        digest.update(contents)
-    manifest = Manifest(name=f"{name}-{digest.hexdigest()[:8]}", shape=network.shape, heads=tuple(heads))
+    write_manifest(out, name, network.shape, heads)
+
+
+def write_manifest(out: Path, name: str, shape: folder.Shape, heads: Sequence[Head]) -> None:
+    """Results name their model, so the name gains a hash of all that decides them."""
+    digest = hashlib.sha256(msgspec.json.encode(heads))
+    for file in sorted(out.iterdir()):
+        if file.name not in (folder.ANALYSER_FILE, folder.CARD_FILE):
+            digest.update(file.read_bytes())
+    manifest = Manifest(name=f"{name}-{digest.hexdigest()[:8]}", shape=shape, heads=tuple(heads))
     (out / folder.ANALYSER_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
 
