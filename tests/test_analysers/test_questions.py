@@ -14,8 +14,11 @@ from corpus.errors import MhlError
 from corpus.posts import Post
 from detector.analysers.questions import LONGEST_PASSAGE, asking_spans
 from detector.analysers.running import Analysers
+from detector.folder import load, read_vocabulary
 from detector.vocabulary import END, MASK, PAD, START
 from tests.shared_data import SHARED, needs_real_data
+from tests.test_training.test_commands import mhl, save
+from tests.test_training.test_commands import rows as labelled_posts
 from tests.tiny_bert import save_tiny_bert
 from training.analysers import pipeline
 from training.analysers.questions.boards import board_questions
@@ -35,6 +38,14 @@ KNOWLEDGE = [
     Knowledge("胃潰瘍", "臨床表現", "飯後肚子痛"),
 ]
 RECIPE = "epochs = 12\nbatch_rows = 16\nrate = 2e-3\nadversarial_step = 0.0\n"
+BRIEF_DETECTOR = """
+batch_tokens = 512
+adaptation_tokens = 512
+teachers = 1
+teacher_epochs = 1
+distillation_tokens = 2048
+student = {layers = 1, width = 32, heads = 2, inner_width = 64, window = 48, overlap = 8, smoothing = 3}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -91,12 +102,14 @@ def test_a_label_with_too_few_questions_is_left_out(model):
         pipeline.measure("questions", [Question("好嗎", frozenset({"other"}))], [model], "cpu")
 
 
-def test_a_folder_trained_with_knowledge_is_a_base(model, bert):
-    plain, infused = (start(name, [], 3) for name in (bert, str(model)))
-    assert infused.vocabulary.entries == plain.vocabulary.entries
-    assert not torch.equal(
-        infused.network.layers[0].up.weight, plain.network.layers[0].up.weight.half().float()
+def test_a_folder_trained_with_knowledge_is_a_base_for_the_detector(model, tmp_path):
+    labels = save(tmp_path / "labels.jsonl", labelled_posts(60, seed=1))
+    (tmp_path / "recipe.toml").write_text(BRIEF_DETECTOR)
+    result = mhl(
+        "train", labels, "--base", model, "--recipe", tmp_path / "recipe.toml", "--out", tmp_path / "out"
     )
+    assert result.exit_code == 0, result.output
+    assert load(tmp_path / "out").vocabulary.entries == read_vocabulary(model).entries
 
 
 def test_infusion_teaches_the_focus_and_a_saved_base_still_knows_it(bert, tmp_path):
