@@ -1,6 +1,7 @@
 """Tables 5.7, 5.9 and 5.10 of Huang (2024) taken anew: `python -m benchmarks.thesis FOLDER`.
 
-The folder holds `train.jsonl` and `dev.jsonl`. As in the thesis, each aspect is asked alone, of every post.
+The folder holds `train.jsonl` and `dev.jsonl`. As in the thesis, each aspect is asked alone, and a yes is a
+probability of a half. "As served" is with the calibrated thresholds, in the cascade.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,19 +12,19 @@ from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
-from numpy.typing import NDArray
 
 from benchmarks.thesis_speed import timed
 from corpus.findings import Finding, Verdict
-from detector.cascade import probabilities
-from detector.folder import Calibration
+from detector.cascade import probabilities, reached
+from detector.folder import Aspect, Calibration
 from detector.reading import highest_by_post
+from detector.vocabulary import Floats
 from mhl import training_options
 from training.aspects import ASPECTS
 from training.base import DEFAULT_BASE
 from training.dataset import Data
 from training.evaluation import Case, measure
-from training.labels import Example, Label, read_examples, truth
+from training.labels import Example, Label, cascade_truth, read_examples, truth
 from training.prompts.encoding import Encodings
 from training.prompts.pipeline import Course
 from training.prompts.recipe import METHODS, STRATEGIES, Method, PromptRecipe
@@ -31,7 +32,7 @@ from training.toml_files import read_toml
 
 POSTS = 800
 FIGURES = ("Accuracy", "Precision", "Recall", "F1")
-HEADER = ("Table", "Posts", "Method", "Aspect", *FIGURES, "Calibrated precision", "Calibrated F1", "Thesis")
+HEADER = ("Table", "Posts", "Method", "Aspect", *FIGURES, "Precision as served", "F1 as served", "Thesis")
 
 
 @dataclass(frozen=True)
@@ -82,33 +83,36 @@ def draw(folder: Path, count: int) -> list[Example]:
 
 
 def _cells(
-    examples: Sequence[Example], column: int, scores: NDArray[np.float64], threshold: float
-) -> dict[str, str]:
-    cases = [
-        Case(Verdict(example.post, "", "detector", {}), Finding(score >= threshold, score), Label(yes), yes)
-        for example, score, yes in zip(examples, scores, truth(examples)[:, column] == 1, strict=True)
+    aspects: Sequence[Aspect], calibrations: Sequence[Calibration], logits: Floats, dev: Sequence[Example]
+) -> list[dict[str, str]]:
+    """Each aspect's figures, under its condition if it has one."""
+    flags = probabilities(logits, calibrations) >= [each.threshold for each in calibrations]
+    flags &= reached(aspects, flags)
+    wanted = cascade_truth(aspects, truth(dev)[:, : len(aspects)]) == 1
+    verdicts = [Verdict(example.post, "", "detector", {}) for example in dev]
+    return [
+        measure(
+            aspect.name,
+            [
+                Case(verdict, Finding(flag), Label(yes), yes)
+                for verdict, flag, yes in zip(verdicts, flags[:, column], wanted[:, column], strict=True)
+            ],
+        ).cells()
+        for column, aspect in enumerate(aspects)
     ]
-    return measure(ASPECTS[column].name, cases).cells()
 
 
 def _rows(run: Run, course: Course, dev: Sequence[Example], encoded: Encodings) -> Iterator[list[str]]:
-    classifier = course.classifier(run.method, range(len(run.published)))
+    aspects = ASPECTS[: len(run.published)]
+    classifier = course.classifier(run.method, len(aspects))
     logits = classifier.reader.score(encoded, np.arange(len(encoded.segments)))
     logits = highest_by_post(logits, encoded.segments, len(dev))
-    for column, calibration in enumerate(classifier.calibrations):
-        plain, calibrated = (
-            _cells(dev, column, probabilities(logits[:, [column]], [each])[:, 0], each.threshold)
-            for each in (Calibration(), calibration)
-        )
-        figures = [*(plain[name] for name in FIGURES), calibrated["Precision"], calibrated["F1"]]
-        yield [
-            run.table,
-            str(run.posts),
-            str(run.method),
-            ASPECTS[column].name,
-            *figures,
-            run.published[column],
-        ]
+    alone = [Aspect(aspect.name) for aspect in aspects]
+    plain = _cells(alone, [Calibration()] * len(aspects), logits, dev)
+    served = _cells(aspects, classifier.calibrations, logits, dev)
+    for column, aspect in enumerate(aspects):
+        figures = [*map(plain[column].get, FIGURES), served[column]["Precision"], served[column]["F1"]]
+        yield list(map(str, [run.table, run.posts, run.method, aspect.name, *figures, run.published[column]]))
 
 
 @click.command()

@@ -108,7 +108,7 @@ def test_members_count_by_their_accuracy_before_tuning(base):
     ensemble = Ensemble(base, encodings, prompt, recipe, margin_loss=True)
     pairs, random = np.array([[1, 4]] * 20), np.random.default_rng(0)
     for _ in range(2):
-        ensemble.tune([pairs, pairs[:, ::-1]], 1000, random)
+        ensemble.tune([pairs, pairs[:, ::-1]], random)
     assert ensemble.weights.tolist() == pytest.approx([1, 0.01])
     right, wrong = (member.score(encodings, every, prompt)[:, 0] for member in ensemble.members)
     assert right[1] > 0 > wrong[1]
@@ -125,12 +125,12 @@ def test_the_losses_follow_their_formulas():
     assert divergence(torch.tensor([[0.0, 9.0]]), soft).item() == pytest.approx(wanted)
 
 
-def select(positives, negatives, seed=0, **recipe):
+def select(positives, negatives, seed=0):
     """One round of three pairs: their chances, whether it is the last, and how many segments it scored."""
     chances, scored = np.array([*positives, *negatives]), []
     labels = np.repeat([1.0, 0.0], [len(positives), len(negatives)])
-    pool = Pool(labels, PromptRecipe(new_pairs=3, **recipe), np.random.default_rng(seed))
-    pairs = pool.select(lambda chosen: scored.extend(chosen) or logit(chances[chosen]))
+    pool = Pool(labels, np.random.default_rng(seed))
+    pairs = pool.select(3, lambda chosen: scored.extend(chosen) or logit(chances[chosen]))
     return chances[pairs[:, 0]].tolist(), chances[pairs[:, 1]].tolist(), pool.is_spent, len(scored)
 
 
@@ -157,7 +157,7 @@ def test_the_rounds_end_when_false_or_true_positives_run_out(positives, negative
 
 
 def test_scoring_stops_once_the_top_band_is_full():
-    _, no, _, scored = select([0.9] * 9, [0.95, 0.6, 0.1] * 3000, round_segments=10_000)
+    _, no, _, scored = select([0.9] * 9, [0.95, 0.6, 0.1] * 3000)
     assert no == [0.95] * 3
     assert scored < 300
 

@@ -65,19 +65,16 @@ class Ensemble(nn.Module):
             logits[row, in_doubt] = self._score(member, chosen[in_doubt])
         return np.asarray(np.average(logits, axis=0, weights=self.weights.numpy()[members]), np.float32)
 
-    def tune(
-        self, lessons: Sequence[Pairs], most: int, random: np.random.Generator, description: str = ""
-    ) -> None:
-        """Train each member on its own pairs. The first `new_pairs` are never among those left out."""
+    def tune(self, lessons: Sequence[Pairs], random: np.random.Generator, description: str = "") -> None:
+        """Weigh each member by how well it does already, and then train it on its own pairs."""
         recipe = self.recipe
         sample = random.permutation(lessons[0])[:WEIGHING_PAIRS]
         for member in range(len(self.members)):
             right = (self._score(member, sample.ravel()).reshape(-1, 2) > 0) == [True, False]
             self.weights[member] = max(LEAST_WEIGHT, float(right.mean()))
 
-        count = max(
-            recipe.fewest_steps * recipe.batch_pairs, min(most, recipe.epochs * max(map(len, lessons)))
-        )
+        count = min(recipe.tuning_pairs, recipe.epochs * max(map(len, lessons)))
+        count = max(count, recipe.fewest_steps * recipe.batch_pairs)
         batches = [self._batches(pairs, count, random) for pairs in lessons]
         groups = [{"params": self.parameters(), "lr": recipe.rate}]
         for step in steps(self, groups, len(batches[0]), description):
@@ -89,8 +86,7 @@ class Ensemble(nn.Module):
 
     def _batches(self, pairs: Pairs, count: int, random: np.random.Generator) -> list[Pairs]:
         """Segments are paired anew by their lengths, roughly, so that a batch has little padding."""
-        new, earlier = np.split(pairs, [self.recipe.new_pairs])
-        drawn = np.resize(np.concatenate([new, random.permutation(earlier)]), (count, 2))
+        drawn = np.resize(random.permutation(pairs), (count, 2))
         lengths = self._encodings.lengths[drawn] * random.lognormal(0, LENGTH_JITTER, drawn.shape)
         drawn = np.take_along_axis(drawn, lengths.argsort(axis=0), axis=0)
         batches = np.array_split(drawn, -(-count // self.recipe.batch_pairs))

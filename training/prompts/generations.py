@@ -15,15 +15,14 @@ def teach_each_other(
 ) -> None:
     recipe = ensemble.recipe
     for generation in range(1, recipe.generations):
-        pool = random.permutation(unlabelled)[: recipe.generation_segments]
         # No more are drawn than a member has time for, or they would crowd out the true labels.
         wanted = min(len(labelled) * (GROWTH**generation - 1), recipe.tuning_pairs // 2)
         lessons = []
         for member in range(recipe.members):
-            logits = ensemble.logits(pool, teachers_of(member, recipe.members, random))
-            lessons.append(np.concatenate([labelled, pseudo_pairs(pool, logits, wanted, random)]))
+            logits = ensemble.logits(unlabelled, teachers_of(member, recipe.members, random))
+            lessons.append(np.concatenate([labelled, pseudo_pairs(unlabelled, logits, wanted, random)]))
         description = f"{name}: generation {generation + 1} of {recipe.generations}"
-        ensemble.tune(lessons, recipe.tuning_pairs, random, description)
+        ensemble.tune(lessons, random, description)
 
 
 def teachers_of(member: int, members: int, random: np.random.Generator) -> list[int]:

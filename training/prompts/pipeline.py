@@ -87,27 +87,24 @@ class Course:
         short.checkpoints = Checkpoints(self.checkpoints.folder, labelled)
         return short
 
-    def classifier(self, method: Method, columns: Sequence[int] = ()) -> Classifier:
-        """For the aspects in the given columns, or for all."""
+    def classifier(self, method: Method, first_aspects: int | None = None) -> Classifier:
         data, encodings, recipe = self._data, self._encodings, self._recipe
-        columns = list(columns or range(len(data.aspects)))
-        soft_logits = np.column_stack([self._soft_logits(method, column) for column in columns])
+        aspects = data.aspects[:first_aspects]
+        soft_logits = np.column_stack([self._soft_logits(method, column) for column in range(len(aspects))])
         random = self._reseed()
         reader = Reader(
-            self._base, recipe.trained_layers, nn.Linear(self._base.network.shape.width, len(columns))
+            self._base, recipe.trained_layers, nn.Linear(self._base.network.shape.width, len(aspects))
         )
         self.checkpoints.fit(
-            f"{method} classifier of {columns}",
+            f"{method} classifier of {len(aspects)}",
             reader,
             lambda: learn_soft_labels(reader, encodings, soft_logits, recipe, random),
         )
         logits = reader.score(encodings, np.arange(len(encodings.segments)))
         # A post without a segment has no logit, and calibration needs a finite one.
         by_post = highest_by_post(logits, encodings.segments, len(data.posts)).clip(min=logits.min())
-        answers = truth(data.labelled)[self._held_out][:, columns]
-        calibrations = calibrate(
-            [data.aspects[column] for column in columns], by_post[self._held_out], answers
-        )
+        answers = truth(data.labelled)[self._held_out, : len(aspects)]
+        calibrations = calibrate(aspects, by_post[self._held_out], answers)
         enough = probabilities(logits, calibrations) >= [each.threshold for each in calibrations]
         flagged = np.zeros(len(encodings.tokens.ids), bool)
         flagged[encodings.segments[np.flatnonzero(enough.any(axis=1))].token_indexes()] = True

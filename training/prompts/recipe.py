@@ -62,22 +62,16 @@ class PromptRecipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     margin_weight: Share = 0.5
     generations: Count = 3
     """The first, which learns from labels alone, included."""
-    classifier_epochs: Count = 2
+    classifier_epochs: Count = 3
     classifier_batch: Count = 64
 
     # The shortcuts.
-    trained_layers: Count = 2
+    trained_layers: Count = 1
     """The layers below these are frozen, and read each segment once."""
     most_rounds: Count = 25
-    round_pairs: Count = 160
-    """The most pairs that a member trains on in a round, repeats included."""
-    tuning_pairs: Count = 1000
-    """The same for the last round, for a generation, and for tuning without rounds."""
-    round_segments: Count = 256
-    """Having scored this many of a class, a round makes do with the best so far, if there are enough."""
-    generation_segments: Count = 4000
-    """The most unlabelled segments that a generation chooses from."""
-    unlabelled_posts: Amount = 400
+    tuning_pairs: Count = 1500
+    """The most pairs that a member trains on in a round or a generation, repeats included."""
+    unlabelled_posts: Amount = 1000
     """The most that are read."""
     plainly_negative: Share = 0.05
-    """Below this probability one member answers for all, and later rounds score the segment last."""
+    """Where the first member's probability is below this, the others are not asked."""
