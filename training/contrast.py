@@ -41,6 +41,10 @@ def read_pairs() -> list[Pair]:
     return pairs
 
 
+def training_examples() -> list[Example]:
+    return [example for pair in read_pairs() if not pair.held_out for example in (pair.yes, pair.no)]
+
+
 def _example(name: str, marked: str) -> Example:
     evidence: dict[str, list[Passage]] = {aspect.name[0]: [] for aspect in ASPECTS}
     removed = 0

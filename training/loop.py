@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from rich.console import Console
-from rich.progress import track
 from torch import Tensor, nn
+
+from training.progress import track
 
 WARM_UP_SHARE = 0.06
 
@@ -29,17 +29,14 @@ def mixed_precision(device: str | None = None) -> torch.autocast:
 
 
 def steps(module: nn.Module, groups: Iterable[dict[str, Any]], count: int, description: str) -> Iterator[int]:
-    """Yield each step's number, and then apply the gradients that the caller has accumulated.
-
-    With no description, no progress is shown.
-    """
+    """Yield each step's number, and then apply the gradients that the caller has accumulated."""
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
     warm_up = max(1.0, WARM_UP_SHARE * count)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / warm_up, (count - step) / max(1.0, count - warm_up))
     )
     module.train()
-    for step in track(range(count), description, console=Console(stderr=True), disable=not description):
+    for step in track(range(count), description):
         yield step
         nn.utils.clip_grad_norm_(module.parameters(), 1.0)
         optimiser.step()

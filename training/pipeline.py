@@ -11,7 +11,9 @@ from sklearn.model_selection import KFold
 
 from detector.cascade import probabilities
 from detector.network import Network
+from training import contrast
 from training.adaptation import adapt
+from training.aspects import ASPECTS
 from training.base import load_base
 from training.calibration import calibrate
 from training.checkpoints import Checkpoints
@@ -33,6 +35,8 @@ EVIDENCE_EMPHASIS = 60
 def train(data: Data, base_name: str, recipe: Recipe, out: Path, work: Path) -> None:
     """Write a model folder to `out`, keeping each finished stage under `work` until then."""
     data = dataclasses.replace(data, labelled=with_evidence(data.labelled))
+    if recipe.contrast_pairs and data.aspects == ASPECTS:
+        data = dataclasses.replace(data, written=contrast.training_examples())
     checkpoints = Checkpoints(work, data.labelled, data.posts, data.written, base_name, recipe)
     torch.manual_seed(recipe.seed)
     base = load_base(base_name, data.posts, recipe.student, len(data.aspects))

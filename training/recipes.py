@@ -23,10 +23,12 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     adaptation_tokens: Amount = 0
     """Tokens of masked-language training on all the posts, before any label is used."""
 
+    contrast_pairs: bool = True
+    """Whether the three usual aspects are also learnt from the pairs of posts that come with mhl."""
     teachers: Count = 1
-    teacher_epochs: Count = 2
+    teacher_epochs: Count = 3
     teacher_batch: Count = 16
-    teacher_rate: Positive = 5e-5
+    teacher_rate: Positive = 8e-5
     negatives_per_positive: Positive = 1.0
     frozen_layers: Amount = 3
     """Lower layers that stay as they are, and with them the embeddings."""

@@ -21,10 +21,11 @@ from detector.network import Network
 from detector.torch_runtime import load_network
 from detector.vocabulary import Floats, Integers, Tokens
 from detector.windows import Windows
+from training import contrast
 from training.calibration import calibrate
-from training.contrast import read_pairs
 from training.excerpts import Excerpts
 from training.export import write_folder
+from training.keywords import with_keywords
 from training.labels import Example, truth
 from training.loop import best_device, mixed_precision, steps
 from training.prefilter import SMOOTHING_COUNT
@@ -92,11 +93,12 @@ def refine(live: Model, material: Material, name: str, out: Path) -> None:
     torch.manual_seed(SEED)
     network = load_network(live).to(best_device())
     lessons = _Lessons.of(live, material.labelled)
-    written = [each.post for pair in read_pairs() if not pair.held_out for each in (pair.yes, pair.no)]
+    written = [each.post for each in contrast.training_examples()]
     other_text = live.vocabulary.encode([*written, *material.unlabelled])
     _fit(network, live, lessons, _anchors(other_text, len(written), network.shape.window))
     calibrations = _recalibrate(network, live, material.calibration)
-    manifest = msgspec.structs.replace(live.manifest, name=name, calibrations=calibrations)
+    aspects = with_keywords(live.manifest.aspects, material.labelled)
+    manifest = msgspec.structs.replace(live.manifest, name=name, aspects=aspects, calibrations=calibrations)
     weights = _widen_prefilter(live, lessons, token_logits(network, lessons.tokens), other_text)
     write_folder(out, manifest, network, live.vocabulary, weights)
 

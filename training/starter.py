@@ -9,9 +9,9 @@ import msgspec
 from corpus.findings import Field, Passage
 from corpus.posts import Post
 from detector.folder import STARTER
+from training import contrast
 from training.aspects import ASPECTS
 from training.base import DEFAULT_BASE
-from training.contrast import read_pairs
 from training.dataset import Data
 from training.labels import Example, Label, read_examples, read_unlabelled
 from training.pipeline import train
@@ -43,10 +43,14 @@ def starter_data(posts: Path) -> Data:
     for row in msgspec.json.Decoder(_Offsets).decode_lines(MORE_LABELS.read_bytes()):
         if post := unlabelled.pop(row.id, None):
             labelled.append(Example(post, tuple(_label(row, aspect.name) for aspect in ASPECTS)))
-    written = [example for pair in read_pairs() if not pair.held_out for example in (pair.yes, pair.no)]
     tests = read_examples([posts / "dev.jsonl"], ASPECTS)
     return Data(
-        ASPECTS, labelled, list(unlabelled.values()), written, tests, NOTES.read_text(encoding="utf-8")
+        ASPECTS,
+        labelled,
+        list(unlabelled.values()),
+        contrast.training_examples(),
+        tests,
+        NOTES.read_text(encoding="utf-8"),
     )
 
 

@@ -15,6 +15,7 @@ CUES = {"disorder": "我有恐慌症", "emotion": "每晚哭到崩潰", "help": 
 RECIPE = """
 batch_tokens = 512
 adaptation_tokens = 2000
+contrast_pairs = false
 teachers = 2
 teacher_epochs = 6
 teacher_rate = 0.003
