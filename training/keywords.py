@@ -10,7 +10,7 @@ import rjieba
 from detector.folder import Aspect
 from training.labels import Example
 
-MINED_WORDS = 30
+MINED_WORDS = 50
 FEWEST_USES = 3
 """Below this, rare words win by chance."""
 

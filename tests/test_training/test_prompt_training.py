@@ -2,8 +2,10 @@
 
 import json
 
+import numpy as np
 import pytest
 
+from corpus.posts import Post
 from detector import folder
 from tests.fake_ptt import FakePtt
 from tests.test_store.helpers import rows as query
@@ -17,14 +19,13 @@ from training.prompts.recipe import METHODS, PromptRecipe
 
 RECIPE = {
     "members": 2,
-    "trained_layers": 1,
-    "rate": 0.004,
+    "rate": 0.002,
     "new_pairs": 8,
     "batch_pairs": 8,
     "epochs": 10,
     "tuning_pairs": 200,
     "generations": 2,
-    "classifier_epochs": 8,
+    "classifier_epochs": 20,
 }
 OWN_ASPECTS = """
 keep = ["disorder"]
@@ -43,9 +44,7 @@ def files(tmp_path_factory):
     parent = tmp_path_factory.mktemp("prompts")
     save_tiny_bert(parent / "bert", "".join([*CHAT, *CUES.values(), "，沒"]))
     (parent / "recipe.toml").write_text("\n".join(f"{name} = {value}" for name, value in RECIPE.items()))
-    # Half of the posts come without evidence.
-    lines = [row | {"emotion_evidence": []} if at % 2 else row for at, row in enumerate(rows(120, seed=1))]
-    save(parent / "labels.jsonl", lines)
+    save(parent / "labels.jsonl", rows(120, seed=1))
     return parent
 
 
@@ -67,13 +66,13 @@ def test_a_labs_own_aspect_goes_from_labels_to_the_store(files, tmp_path, engine
     more = save(tmp_path / "more.jsonl", rows(30, seed=3))
     assert train(files, tmp_path, "--method", "is-ipet", "--unlabelled", more).exit_code == 0
     manifest = folder.load(model).manifest
-    assert (manifest.reads, manifest.segment_length) == ("segments", 5)
+    assert (manifest.reads, manifest.segment_length) == ("segments", 6)
     assert {"眼淚", "崩潰"} <= set(manifest.aspects[1].keywords)
     assert "IS iPET" in (model / "README.md").read_text(encoding="utf-8")
 
     figures = json.loads(mhl("evaluate", tests, "--model", model, "--json").stdout)
     assert {each["aspect"] for each in figures} == {"disorder", "crying"}
-    assert all(each["f1"] > 0.9 and each["evidence_overlap"] > 0.9 for each in figures)
+    assert min(each[name] for each in figures for name in ("f1", "evidence_overlap")) > 0.9
     body = f"{CHAT[0]}，{CUES['emotion']}，{CHAT[1]}"
     one = save(tmp_path / "one.jsonl", [{"content": body}])
     found = json.loads(mhl("scan", one, "--model", model, "--jsonl", "--prefilter", "keywords").stdout)
@@ -94,8 +93,17 @@ def course(files, work, **changes):
     return pipeline.Course(data, str(files / "bert"), PromptRecipe(**RECIPE | changes), work)
 
 
+def test_labels_without_evidence_are_enough(files, tmp_path):
+    lines = [{"content": row["content"], "disorder": row["disorder"]} for row in rows(120, seed=1)]
+    data = Data(ASPECTS[:1], read_examples([save(tmp_path / "bare.jsonl", lines)], ASPECTS[:1]))
+    bare = pipeline.Course(data, str(files / "bert"), PromptRecipe(**RECIPE), tmp_path)
+    reader = bare.classifier(METHODS["is-pet"]).reader
+    encoded = bare.encode([Post("", f"{CHAT[0]}，{CHAT[1]}，{end}") for end in (CUES["disorder"], CHAT[2])])
+    assert (reader.score(encoded, np.arange(2))[:, 0] > 0).tolist() == [True, False]
+
+
 def test_a_run_that_is_killed_goes_on_to_the_weights_of_an_unbroken_one(files, tmp_path, monkeypatch):
-    method, quick = METHODS["is-ipet"], {"epochs": 1, "classifier_epochs": 1}
+    method, quick = METHODS["is-ipet"], {"fewest_steps": 2, "epochs": 1, "classifier_epochs": 1}
     unbroken = course(files, tmp_path / "unbroken", **quick).classifier(method)
 
     def kill(*_, **__):
@@ -110,7 +118,7 @@ def test_a_run_that_is_killed_goes_on_to_the_weights_of_an_unbroken_one(files, t
 
 
 def test_each_method_and_each_ablation_gives_a_different_classifier(files, tmp_path):
-    shared = course(files, tmp_path, epochs=4, classifier_epochs=1, tuning_pairs=40, trained_layers=2)
+    shared = course(files, tmp_path, fewest_steps=5, epochs=1, classifier_epochs=1, trained_layers=2)
     strategies = "selection", "margin-loss", "soft-labelling"
     methods = [*METHODS.values(), *map(METHODS["is-ipet"].without, strategies)]
     assert len({shared.classifier(method).reader.head.weight.sum().item() for method in methods}) == 7

@@ -52,7 +52,8 @@ class Ensemble(nn.Module):
         self.members = [
             Reader(base, recipe.trained_layers, verbalizer(base, prompt)) for _ in range(recipe.members)
         ]
-        self._saved = nn.ModuleList(self.members)
+        # Only a ModuleList's weights are trained and saved, but it forgets its items' type.
+        self._registered = nn.ModuleList(self.members)
         self.register_buffer("weights", torch.ones(recipe.members))
         self.register_buffer("studied", torch.zeros(len(encodings.lengths), dtype=torch.bool))
 

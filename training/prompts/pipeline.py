@@ -112,7 +112,8 @@ class Course:
 
     def write(self, classifier: Classifier, out: Path) -> None:
         network, reader = copy.deepcopy(self._base.network), classifier.reader
-        del network.layers[-len(reader.layers) :]
+        frozen = len(network.layers) - len(reader.layers)
+        del network.layers[frozen:]
         network.layers.extend(reader.layers)
         network.add_module("head", reader.head)
         finish(
@@ -122,35 +123,30 @@ class Course:
             self._base.vocabulary,
             classifier.calibrations,
             classifier.flagged,
-            made=f"It is {self._base_name}, its top {len(reader.layers)} trained by {classifier.method}.",
+            made=f"It is {self._base_name}, trained by {classifier.method} from layer {frozen + 1} up.",
             segment_length=self._length,
         )
 
     def _divide(self, labelled: int) -> None:
         """Hold some of the first labelled posts out for calibration, and label the segments of the others."""
         data, recipe, encodings = self._data, self._recipe, self._encodings
-        _, self._held_out = next(
-            KFold(recipe.folds, shuffle=True, random_state=recipe.seed).split(range(labelled))
-        )
-        self._seen = ~np.isin(
-            encodings.segments.texts // 2, [*self._held_out, *range(labelled, len(data.labelled))]
-        )
-        self._labels = []
+        folds = KFold(recipe.folds, shuffle=True, random_state=recipe.seed)
+        _, self._held_out = next(folds.split(range(labelled)))
+        unseen = [*self._held_out, *range(labelled, len(data.labelled))]
+        self._seen = ~np.isin(encodings.segments.texts // 2, unseen)
+        examples, self._labels = [*data.labelled, *data.written], []
         for column, aspect in enumerate(data.aspects):
-            labels = segments.label_segments(
-                [*data.labelled, *data.written], column, encodings.tokens, encodings.segments
-            )
+            labels = segments.label_segments(examples, column, encodings.tokens, encodings.segments)
             labels[~self._seen] = np.nan
-            if not ((labels == 1).any() and (labels == 0).any()):
-                raise MhlError(
-                    f"The positive or the negative posts of {aspect.name} have no words. Label more."
-                )
+            if not np.isin([0, 1], labels).all():
+                raise MhlError(f"The yeses or the noes of {aspect.name} have no words. Label more posts.")
             self._labels.append(labels)
 
     def _soft_logits(self, method: Method, column: int) -> Floats:
         """The ensemble's answer for each segment that the classifier is to learn from, or else NaN."""
         name, labels = self._data.aspects[column].name, self._labels[column]
         unlabelled = np.flatnonzero(self._seen & np.isnan(labels))
+        # A checkpoint holds a module's weights, so the logits are made a view of one.
         stage = nn.ParameterDict({"logits": torch.full([len(labels)], torch.nan)})
         logits: Floats = stage["logits"].detach().numpy()
 
@@ -159,9 +155,8 @@ class Course:
             if method.generations:
                 sides = (np.flatnonzero(ensemble.studied.numpy() & (labels == side)) for side in (1, 0))
                 teach_each_other(ensemble, pair_up(*map(random.permutation, sides)), unlabelled, random, name)
-            wanted = (
-                np.flatnonzero(self._seen) if method.soft_labelling or not len(unlabelled) else unlabelled
-            )
+            everywhere = method.soft_labelling or not len(unlabelled)
+            wanted = np.flatnonzero(self._seen) if everywhere else unlabelled
             logits[wanted] = ensemble.logits(wanted)
 
         self.checkpoints.fit(f"{method} soft labels of {name}", stage, label_softly)
