@@ -23,12 +23,10 @@ prompt = click.option(
 def refuse(names: Collection[str], when: str) -> None:
     """Refuse a flag that would be ignored, since the result would be taken for something else."""
     context = click.get_current_context()
-    for parameter in context.command.params:
-        if (
-            parameter.name in names
-            and context.get_parameter_source(parameter.name) is ParameterSource.COMMANDLINE
-        ):
-            raise click.UsageError(f"{parameter.opts[0]} has no effect {when}.")
+    flags = {parameter.name: parameter.opts[0] for parameter in context.command.params}
+    for name in names:
+        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"{flags[name]} has no effect {when}.")
 
 
 def refuse_detector_flags(*names: str) -> None:
