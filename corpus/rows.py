@@ -14,6 +14,7 @@ Cells = dict[str, Any]
 TOP_ROWS = 30  # A header is looked for among so many.
 
 _R_ESCAPE = re.compile(r"<U\+(000[0-9A-F]{5}|(?:000|0010)?[0-9A-F]{4})>")
+_NOT_PLAIN = re.compile("[\r\ud800-\udfff]")
 
 
 class BadRowError(MhlError):
@@ -37,8 +38,9 @@ class Row:
 
 def plain(text: str) -> str:
     """Undo what tools do to text: other systems' line ends, and R's escapes such as <U+5F88>."""
-    if "<U+" in text:
-        text = _R_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
+    if "<U+" not in text and not _NOT_PLAIN.search(text):
+        return text
+    text = _R_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
     # R writes an emoji as two surrogates, and a cut text may end in half of one.
     text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")

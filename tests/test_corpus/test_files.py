@@ -14,7 +14,7 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from corpus import binary_rows, json_rows, sources
+from corpus import binary_rows, sources
 from corpus.errors import MhlError
 from corpus.files import Reader
 from corpus.posts import MAX_POST_CHARACTERS, TAIPEI, Post
@@ -212,7 +212,6 @@ def test_a_bad_entry_or_a_cut_end_costs_no_other(tmp_path):
 
 
 def test_a_list_is_read_through_a_window(tmp_path, monkeypatch):
-    monkeypatch.setattr(json_rows, "MAX_ROW_CHARACTERS", 400)
     monkeypatch.setattr(sources, "HEAD_BYTES", 64)
     assert read(tmp_path / "a.json", json.dumps(ROWS * 50)) == (POSTS * 50, [])
 
