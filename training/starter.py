@@ -20,6 +20,7 @@ from training.toml_files import read_toml
 
 MORE_LABELS = Path(__file__).with_name("data") / "labels.jsonl"
 NOTES = MORE_LABELS.with_name("card.md")
+RECIPE = MORE_LABELS.with_name("starter.toml")
 MOOD_BOARDS = ("prozac", "dcard-mood")
 
 
@@ -62,9 +63,9 @@ def _label(row: _Offsets, aspect: str) -> Label:
 @click.command()
 @click.argument("posts", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--base", default=DEFAULT_BASE, show_default=True)
-@click.option("--recipe", type=click.Path(path_type=Path), help="A TOML file.")
+@click.option("--recipe", type=click.Path(path_type=Path), default=RECIPE, help="A TOML file.")
 @click.option("--work", type=click.Path(path_type=Path), default="build/training", help="For checkpoints.")
-def main(posts: Path, base: str, recipe: Path | None, work: Path) -> None:
+def main(posts: Path, base: str, recipe: Path, work: Path) -> None:
     """Replace the starter. POSTS is a folder with train.jsonl, dev.jsonl and unlabelled.jsonl.gz."""
     train(starter_data(posts), base, read_toml(recipe, Recipe), STARTER, work)
 
