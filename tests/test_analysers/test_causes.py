@@ -137,7 +137,8 @@ def test_training_pools_a_clause_as_serving_does():
     scores = Scores(torch.from_numpy(padded(rows)), torch.from_numpy(logits))
     first, second = map(asking.by_clause, rows, logits)
     assert np.allclose(scores.classes[scores.first_turn], first[:, : NO_EMOTION + 1], atol=1e-5)
-    assert np.allclose(scores.answers[scores.second_turn], second[1:, ANSWER_START:].sum(axis=1), atol=1e-5)
+    answers = second[1:, ANSWER_START:].sum(axis=1) + asking.ODDS_BY_DISTANCE[3:6]
+    assert np.allclose(scores.answers[scores.second_turn], answers, atol=1e-5)
 
 
 def test_the_published_format_is_read(tmp_path):
@@ -230,7 +231,7 @@ def test_the_classifier_learns_from_four_other_clauses_for_each_emotion():
     logits = torch.zeros((*rows.shape, OUTPUTS))
     logits[..., 1] = 1000 * (rows == VOCABULARY.entries.index("哭"))  # Nothing is left to gain by ranking.
     torch.manual_seed(0)
-    Loss(drawn, 4, torch.device("cpu"))(rows, logits.requires_grad_(), torch.arange(len(rows))).backward()
+    Loss(drawn, 4, "cpu")(rows, logits.requires_grad_(), torch.arange(len(rows))).backward()
     scores = Scores(rows, logits.grad)
     pushed_to_none = (scores.classes[..., NO_EMOTION][scores.first_turn] < -1e-9).sum()
     emotions = sum(lesson.emotions.count(1) for lesson in drawn)
@@ -247,7 +248,7 @@ def test_a_student_is_drawn_to_its_teacher_in_both_turns():
 
 
 def test_variants_mix_documents_and_their_emotion_words():
-    other = Document("2", ("又失眠", "真的很怕"), {1: "fear"}, {1: "怕"}, frozenset({(1, 0)}))
+    other = Document("2", ("又失眠", "真的很怕"), {1: "sadness"}, {1: "怕"}, frozenset({(1, 0)}))
     posts = variants([SAD, other], 100, seed=0)
     assert posts == variants([SAD, other], 100, seed=0)
     assert any("真的很哭" in post.content for post in posts)

@@ -29,6 +29,11 @@ NO_EMOTION = len(EMOTIONS)
 ANY_CAUSE, KEYWORD, ANSWER_START, ANSWER_INSIDE, ANSWER_END, OUTPUTS = range(NO_EMOTION + 1, NO_EMOTION + 7)
 ROWS_AT_ONCE = 1024
 
+# The log-odds that a clause is the cause, from four or more before the emotion to three or more after, in
+# folds 4 to 10 of ECPE. They are added to its answers, so that a network need only learn what the words add.
+FARTHEST_BEFORE = 4
+ODDS_BY_DISTANCE = np.array([-5.3, -3.9, -2.4, 0.2, -1.2, -2.4, -3.6, -5.4], np.float32)
+
 Probability = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 
 
@@ -68,6 +73,7 @@ class Analyser:
         for (post, feeling, shown), logits in zip(asked, self.read(rows), strict=True):
             clauses = texts[post]
             answers = logits[1:, ANSWER_START:].sum(axis=1)  # The first run of words is the question.
+            answers += ODDS_BY_DISTANCE.take(np.array(shown) - feeling.clause + FARTHEST_BEFORE, mode="clip")
             likely = feeling.probability * _sigmoid(answers) >= self._settings.threshold
             found[post] += [
                 Cause(feeling.emotion, clauses[feeling.clause].passage, clauses[shown[number]].passage)

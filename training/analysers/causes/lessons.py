@@ -1,7 +1,7 @@
 """The rows that the network learns from, drawn afresh for each epoch, with their right answers."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import islice
 from random import Random
@@ -103,28 +103,38 @@ def _second_turn(clauses: Sequence[Labelled], asked: int, emotion: str, question
     return Lesson(questions.row(clauses, shown, asked, emotion), causes)
 
 
+def reworded(documents: Sequence[Document], share: float, random: Random) -> list[Document]:
+    """The documents, with a share of their keywords changed for others of the same emotion.
+
+    A rare word is drawn as often as a common one.
+    """
+    known = sorted({(each.emotions[n], word) for each in documents for n, word in each.keywords.items()})
+    words = {emotion: [word for its, word in known if its == emotion] for emotion in EMOTIONS}
+
+    def reword(document: Document) -> Document:
+        clauses, keywords = list(document.clauses), dict(document.keywords)
+        for number, word in document.keywords.items():
+            if random.random() < share:
+                keywords[number] = random.choice(words[document.emotions[number]])
+                clauses[number] = clauses[number].replace(word, keywords[number])
+        return replace(document, clauses=tuple(clauses), keywords=keywords)
+
+    return [*map(reword, documents)]
+
+
 def variants(documents: Sequence[Document], count: int, seed: int) -> list[Post]:
     """New texts for a teacher to label, since a student would learn the documents themselves by heart.
 
-    Each is a document with, by chance, other emotion words, clauses left out, and another's beginning or end.
+    Each is a document with, by chance, other keywords, clauses left out, and another's end.
     """
     random = Random(seed)
-    keywords = [word for document in documents for word in document.keywords.values()]
-    rare_keywords = sorted(set(keywords))
-
-    def halves() -> tuple[list[str], list[str]]:
-        document = random.choice(documents)
-        clauses = list(document.clauses)
-        for number, word in document.keywords.items():
-            other = random.choice(random.choice([[word], keywords, rare_keywords]))
-            clauses[number] = clauses[number].replace(word, other)
-        cut = random.randint(0, len(clauses))
-        return clauses[:cut], clauses[cut:]
-
+    texts = [each.clauses for each in reworded(random.choices(documents, k=count), 0.5, random)]
     posts = []
-    for number in range(count):
-        (beginning, end), (_, other_end) = halves(), halves()
-        clauses = beginning + random.choice([end, other_end])
+    for text in texts:
+        other = random.choice(texts)
+        spliced = text[: random.randint(0, len(text))] + other[random.randint(0, len(other)) :]
         kept = random.uniform(0.7, 1)
-        posts.append(Post(str(number), COMMA.join(c for c in clauses if random.random() < kept)))
+        posts.append(
+            Post("", COMMA.join(c for c in random.choice([text, spliced]) if random.random() < kept))
+        )
     return posts

@@ -12,14 +12,16 @@ from detector.analysers.causes.asking import (
     ANSWER_INSIDE,
     ANSWER_START,
     ANY_CAUSE,
+    FARTHEST_BEFORE,
     KEYWORD,
     NO_EMOTION,
+    ODDS_BY_DISTANCE,
 )
 from detector.vocabulary import MASK, START, UNKNOWN
 from training.analysers.causes.lessons import Lesson
 
 ANY_CAUSE_WEIGHT = 0.5
-KEYWORD_WEIGHT = 0.2
+KEYWORD_WEIGHT = 0.4
 IMITATION_TEMPERATURE = 2.0
 NEVER = -1e4
 
@@ -30,26 +32,30 @@ class Scores:
     def __init__(self, rows: Tensor, logits: Tensor) -> None:
         words = (rows > MASK) | (rows == UNKNOWN)
         firsts, lasts = words & ~words.roll(1, 1), words & ~words.roll(-1, 1)
-        asking = (rows == START).sum(1, keepdim=True) > 1
+        fenced = (rows == START).cumsum(1) > 1
+        asking = fenced[:, -1:]
         numbers = firsts.cumsum(1) - 1 - asking.long()
         places = torch.arange(rows.shape[1] // 2, device=rows.device)
         members = ((numbers[:, None, :] == places[:, None]) & words[:, None, :]).float()
         sizes = members.sum(2)
         means = members @ logits / sizes.clamp(min=1)[..., None]
         ends = logits[..., ANSWER_START] * firsts + logits[..., ANSWER_END] * lasts
+        asked = (firsts & ~fenced).sum(1, keepdim=True) - 1
+        distances = (places - asked + FARTHEST_BEFORE).clamp(0, len(ODDS_BY_DISTANCE) - 1)
+        odds = torch.from_numpy(ODDS_BY_DISTANCE).to(rows.device, non_blocking=True)[distances]
 
         self.first_turn, self.second_turn = (sizes > 0) & ~asking, (sizes > 0) & asking
         self.first_turn_words = words & ~asking
         self.classes = means[..., : NO_EMOTION + 1]
         self.emotional = self.classes[..., :NO_EMOTION].logsumexp(2) - self.classes[..., NO_EMOTION]
         self.any_cause = means[..., ANY_CAUSE]
-        self.answers = means[..., ANSWER_INSIDE] + (members @ ends[..., None])[..., 0]
+        self.answers = odds + means[..., ANSWER_INSIDE] + (members @ ends[..., None])[..., 0]
 
 
 class Loss:
     """Holds the answers of all the lessons on the device."""
 
-    def __init__(self, lessons: Sequence[Lesson], others_per_emotion: float, device: torch.device) -> None:
+    def __init__(self, lessons: Sequence[Lesson], others_per_emotion: float, device: str) -> None:
         shape = (len(lessons), max(len(lesson.row) for lesson in lessons))
         emotions, causes, keywords = np.full(shape, -1, np.int8), np.zeros(shape, bool), np.zeros(shape, bool)
         for number, lesson in enumerate(lessons):
