@@ -35,7 +35,7 @@ class Analyser:
         affects: list[Affect | None] = [None] * len(posts)
         if not len(sentences):
             return affects
-        values = self._rate(tokens, sentences)
+        values = rate(self._reader, sentences.rows(tokens))
         numbers, lengths = sentences.texts // 2, sentences.ends - sentences.starts
         overall = np.zeros((len(posts), 2))
         np.add.at(overall, numbers, values * lengths[:, None])
@@ -46,7 +46,7 @@ class Analyser:
             np.bincount(numbers, None, len(posts)) > 1
         )
         if is_short.any():
-            overall[is_short] = self._rate(tokens, wholes[is_short])
+            overall[is_short] = rate(self._reader, wholes[is_short].rows(tokens))
 
         rated: dict[int, list[SentenceAffect]] = {}
         for (text, start, end), pair in zip(sentences.spans(tokens), _rounded(values), strict=True):
@@ -58,14 +58,11 @@ class Analyser:
                 affects[number] = Affect(valence, arousal, tuple(rated[number]))
         return affects
 
-    def _rate(self, tokens: Tokens, windows: Windows) -> Floats:
-        ratings = NEUTRAL + POINTS_PER_LOGIT * mean_logits(self._reader, windows.rows(tokens))
-        return ratings.clip(LOWEST, HIGHEST)
 
-
-def mean_logits(reader: Reader, rows: Integers) -> Floats:
+def rate(reader: Reader, rows: Integers) -> Floats:
+    """The valence and arousal of each row."""
     means: Floats = reader(rows).mean(axis=1, where=(rows != PAD)[..., None])
-    return means
+    return (NEUTRAL + POINTS_PER_LOGIT * means).clip(LOWEST, HIGHEST)
 
 
 def whole_posts(tokens: Tokens) -> Windows:

@@ -24,8 +24,9 @@ from detector.vocabulary import PAD, Floats, Integers, Vocabulary
 from detector.windows import Windows
 from training.analysers.records import cell_of, read_records, text_of
 from training.analysers.task import Figures, Job, Task, Trained
-from training.analysers.tuning import Tuning, fine_tune, start
+from training.analysers.tuning import Loss, Tuning, fine_tune, start
 from training.labels import read_unlabelled
+from training.loop import best_device
 from training.recipes import Positive
 
 HEAD = Head("affect", outputs=2)
@@ -98,7 +99,8 @@ def train_members(job: Job[Rated, Recipe]) -> Iterator[Trained]:
         torch.manual_seed(tuning.seed)
         member = Trained(copy.deepcopy(base.network), base.vocabulary, HEAD)
         member.network.head.reset_parameters()
-        _fit(member, _rows(base.vocabulary, posts), _logits(job.examples), tuning, f"Member {number + 1}")
+        rows, loss, _ = prepare(base.vocabulary, job.examples)
+        fine_tune(member.network, rows, loss, tuning, f"Member {number + 1}")
         yield member
 
 
@@ -107,10 +109,11 @@ def merge(members: Sequence[Trained], job: Job[Rated, Recipe], unlabelled: Seque
     final, rated = members[-1], [example.post for example in job.examples]
     # The sentences of the rated texts are new to it as well, and may be all that there are.
     sentences = _sentences(final.vocabulary, [*rated, *unlabelled], job.recipe)
-    guesses = [affect.mean_logits(each.reader(), _rows(each.vocabulary, sentences)) for each in members]
-    logits = np.concatenate([_logits(job.examples), np.mean(guesses, axis=0)])
+    guesses = np.mean([affect.rate(each.reader(), _rows(each.vocabulary, sentences)) for each in members], 0)
+    pseudo = [Rated(post, *pair) for post, pair in zip(sentences, guesses.tolist(), strict=True)]
+    rows, loss, _ = prepare(final.vocabulary, [*job.examples, *pseudo])
     tuning = msgspec.structs.replace(job.recipe, epochs=1, rate=job.recipe.rate / 2)
-    _fit(final, _rows(final.vocabulary, [*rated, *sentences]), logits, tuning, "Learning from the ensemble")
+    fine_tune(final.network, rows, loss, tuning, "Learning from the ensemble")
     return final
 
 
@@ -131,18 +134,14 @@ def _rows(vocabulary: Vocabulary, posts: Sequence[Post]) -> Integers:
     )
 
 
-def _logits(examples: Sequence[Rated]) -> Floats:
-    ratings = np.array([(example.valence, example.arousal) for example in examples])
-    return np.asarray((ratings - NEUTRAL) / POINTS_PER_LOGIT, np.float32)
+def prepare(vocabulary: Vocabulary, examples: Sequence[Rated]) -> tuple[Integers, Loss, Head]:
+    ratings = torch.tensor([(each.valence, each.arousal) for each in examples], dtype=torch.float)
+    wanted = (ratings.to(best_device()) - NEUTRAL) / POINTS_PER_LOGIT
 
+    def loss(rows: Tensor, logits: Tensor, numbers: Tensor) -> Tensor:
+        return functional.mse_loss(_pooled(rows, logits), wanted[numbers])
 
-def _fit(model: Trained, rows: Integers, logits: Floats, tuning: Tuning, description: str) -> None:
-    wanted = torch.from_numpy(logits).to(model.network.head.weight.device)
-
-    def loss(batch: Tensor, found: Tensor, numbers: Tensor) -> Tensor:
-        return functional.mse_loss(_pooled(batch, found), wanted[numbers])
-
-    fine_tune(model.network, rows, loss, tuning, description)
+    return _rows(vocabulary, [example.post for example in examples]), loss, HEAD
 
 
 def _pooled(rows: Tensor, logits: Tensor) -> Tensor:

@@ -50,7 +50,10 @@ class Curriculum:
         self.essays = [essay.post() for essay in essays]
 
         first_fold = read_documents([sets / "ecpe/fold1_test.txt"])
-        unseen = {document.clauses for document in first_fold}
+        # The tenth fold is for choosing the threshold on.
+        unseen = {
+            document.clauses for document in first_fold + read_documents([sets / "ecpe/fold10_test.txt"])
+        }
         documents = [d for d in read_documents([sets / "ecpe/all_data_pair.txt"]) if d.clauses not in unseen]
         self._clinic, fifth = split(read_questions([sets / "public_health_questions/train.csv"]))
         self.courses = {

@@ -16,7 +16,7 @@ from detector.folder import ANALYSER_FILE, Count, Shape
 from detector.network import Network
 from detector.torch_runtime import TorchRuntime, load_network
 from detector.vocabulary import Vocabulary
-from training.analysers import pipeline
+from training.analysers import joint, pipeline
 from training.analysers.curriculum import Curriculum
 from training.analysers.distillation import Teacher, distil, in_turn
 from training.analysers.task import Job, load_task
@@ -34,7 +34,7 @@ TURNS = {"affect": 2, "causes": 2, "questions": 1}
 
 
 class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """The defaults need a GPU."""
+    """How to distil. The defaults need a GPU."""
 
     shape: Shape = Shape(
         layers=4, width=256, heads=4, inner_width=1024, window=LONGEST_ROW - 2, overlap=0, smoothing=1
@@ -83,27 +83,38 @@ def write_card(out: Path, curriculum: Curriculum) -> None:
     pipeline.write_card(out, about.strip(), pipeline.as_markdown(figures), limits)
 
 
+def distilled(curriculum: Curriculum, base: str, recipe: Recipe, teachers: Path) -> joint.Shared:
+    for name, course in curriculum.courses.items():
+        if not (teachers / name / ANALYSER_FILE).exists():
+            task = load_task(name)
+            job = Job(course.examples, base, task.recipe(), course.extras)
+            pipeline.save(teachers / name, task.train(job))
+    student, vocabulary = learn_language(base, curriculum, recipe)
+    opened = [open_teacher(teachers / name, curriculum, recipe) for name in curriculum.courses]
+    learn_tasks(student, [teacher for _, teacher in opened], recipe)
+    return student, vocabulary, [head for head, _ in opened]
+
+
 @click.command()
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--base", default=DEFAULT_BASE, show_default=True)
-@click.option("--recipe", "recipe_file", type=click.Path(path_type=Path), help="A TOML file.")
-@click.option("--teachers", type=click.Path(path_type=Path), default="build/teachers", show_default=True)
+@click.option("--recipe", type=click.Path(path_type=Path), help="A TOML file.")
+@click.option("--teachers", type=click.Path(path_type=Path), help="Distil, from the teachers kept there.")
+@click.option("--base", default=DEFAULT_BASE, show_default=True, help="Of the teachers.")
+@click.option("--out", type=click.Path(path_type=Path), default=STARTER, help="In place of the starter.")
 @click.option("--card-only", is_flag=True, help="Keep the weights, and measure them again.")
-def main(data: Path, base: str, recipe_file: Path | None, teachers: Path, card_only: bool) -> None:
-    """Replace the starter. DATA has the folders posts and datasets. A teacher that is there is kept."""
-    curriculum, recipe = Curriculum(data), read_toml(recipe_file, Recipe)
+def main(
+    data: Path, recipe: Path | None, teachers: Path | None, base: str, out: Path, card_only: bool
+) -> None:
+    """Replace the starter. DATA has the folders posts and datasets."""
+    curriculum = Curriculum(data)
     if not card_only:
-        for name, course in curriculum.courses.items():
-            if not (teachers / name / ANALYSER_FILE).exists():
-                task = load_task(name)
-                pipeline.save(
-                    teachers / name, task.train(Job(course.examples, base, task.recipe(), course.extras))
-                )
-        student, vocabulary = learn_language(base, curriculum, recipe)
-        opened = [open_teacher(teachers / name, curriculum, recipe) for name in curriculum.courses]
-        learn_tasks(student, [teacher for _, teacher in opened], recipe)
-        pipeline.write_folder(STARTER, "analysers", student, vocabulary, [head for head, _ in opened], {})
-    write_card(STARTER, curriculum)
+        if teachers:
+            shared = distilled(curriculum, base, read_toml(recipe, Recipe), teachers)
+        else:
+            examples = {name: course.examples for name, course in curriculum.courses.items()}
+            shared = joint.train(examples, read_toml(recipe, joint.Recipe))
+        pipeline.write_folder(out, "analysers", *shared, files={})
+    write_card(out, curriculum)
 
 
 if __name__ == "__main__":

@@ -20,13 +20,14 @@ from detector.analysers.folder import Head
 from detector.analysers.questions import Analyser, Settings, whole_questions
 from detector.analysers.reader import Reader
 from detector.folder import Count
-from detector.vocabulary import Floats
+from detector.vocabulary import Floats, Integers, Vocabulary
 from training.analysers.questions.infusion import Infusion, infuse
 from training.analysers.questions.reading import Question, read_knowledge
 from training.analysers.task import Figures, Job, Trained
-from training.analysers.tuning import Tuning, fine_tune, start
+from training.analysers.tuning import Loss, Tuning, fine_tune, start
 from training.base import Base, save_base
 from training.dataset import FEWEST_OF_A_CLASS
+from training.loop import best_device
 
 NOT_QUESTIONS = Path(__file__).parents[2] / "data" / "not_questions.txt"
 
@@ -46,10 +47,10 @@ class Recipe(Tuning, frozen=True, kw_only=True):
 
 def train(job: Job[Question, Recipe]) -> Trained:
     questions, recipe = list(job.examples), job.recipe
-    labels = _learnable_labels(questions)
+    labels = learnable_labels(questions)
     knowledge = read_knowledge(job.extras.knowledge)
     if recipe.not_questions:
-        questions += map(Question, NOT_QUESTIONS.read_text(encoding="utf-8").splitlines())
+        questions = with_not_questions(questions)
     posts = [question.post() for question in questions]
     torch.manual_seed(recipe.seed)
     base = start(job.base, posts, len(labels))
@@ -58,17 +59,28 @@ def train(job: Job[Question, Recipe]) -> Trained:
         infuse(base, knowledge, recipe.infusion, recipe.seed)
         files = _as_files(base)
 
-    targets = torch.tensor(answers(questions, labels), device=base.network.head.weight.device).float()
+    rows, loss, head = prepare(base.vocabulary, questions, labels, recipe.threshold)
+    fine_tune(base.network, rows, loss, recipe, "Learning the questions")
+    return Trained(base.network, base.vocabulary, head, files)
+
+
+def with_not_questions(questions: Sequence[Question]) -> list[Question]:
+    return [*questions, *map(Question, NOT_QUESTIONS.read_text(encoding="utf-8").splitlines())]
+
+
+def prepare(
+    vocabulary: Vocabulary, questions: Sequence[Question], labels: tuple[str, ...], threshold: float
+) -> tuple[Integers, Loss, Head]:
+    targets = torch.tensor(answers(questions, labels), device=best_device()).float()
     # Macro F1 counts a rare label as much as a common one.
     weights = (1 / targets.mean(0) - 1).clamp(min=1).sqrt()
 
     def loss(_: Tensor, logits: Tensor, numbers: Tensor) -> Tensor:
         return functional.binary_cross_entropy_with_logits(logits[:, 0], targets[numbers], pos_weight=weights)
 
-    tokens = base.vocabulary.encode(posts)
-    fine_tune(base.network, whole_questions(tokens).rows(tokens), loss, recipe, "Learning the questions")
-    head = Head("questions", len(labels), msgspec.to_builtins(Settings(labels, recipe.threshold)))
-    return Trained(base.network, base.vocabulary, head, files)
+    tokens = vocabulary.encode([question.post() for question in questions])
+    head = Head("questions", len(labels), msgspec.to_builtins(Settings(labels, threshold)))
+    return whole_questions(tokens).rows(tokens), loss, head
 
 
 def imitation(_: Tensor, logits: Tensor, wanted: Tensor) -> Tensor:
@@ -105,7 +117,7 @@ def measures(truth: NDArray[np.bool_], given: NDArray[np.bool_], labels: Sequenc
     } | {f"F1 of {label}": value for label, value in each.items()}
 
 
-def _learnable_labels(questions: Sequence[Question]) -> tuple[str, ...]:
+def learnable_labels(questions: Sequence[Question]) -> tuple[str, ...]:
     counts = Counter(label for question in questions for label in question.labels)
     rare = sorted(label for label, count in counts.items() if count < FEWEST_OF_A_CLASS)
     if len(rare) == len(counts):
