@@ -22,6 +22,17 @@ IDENTITIES = """
     SELECT table_name, column_name FROM information_schema.columns
     WHERE table_schema = :schema AND is_identity = 'YES'
 """
+# Foreign keys, and indexes that enforce nothing: how to drop each, and how to make it again.
+DEFERRED = """
+    SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname),
+           format('ALTER TABLE %s ADD CONSTRAINT %I %s', conrelid::regclass, conname,
+                  pg_get_constraintdef(oid))
+    FROM pg_constraint WHERE contype = 'f' AND connamespace = to_regnamespace(:schema)
+    UNION ALL
+    SELECT format('DROP INDEX %s', indexrelid::regclass), pg_get_indexdef(indexrelid)
+    FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid
+    WHERE NOT indisunique AND relnamespace = to_regnamespace(:schema)
+"""
 # Whatever is lost in the others is made again by itself.
 PRECIOUS = (tables.posts, tables.boards, tables.accounts, tables.exports)
 
@@ -81,6 +92,10 @@ def restore(
     run(connection, f"DROP SCHEMA {tables.SCHEMA} CASCADE")
     schema.apply_revisions(connection, manifest.revision)
     cursor = driver_connection(connection).cursor()
+    # Made once over full tables, they take a fraction of the time that they take row by row.
+    deferred = run(connection, DEFERRED, schema=tables.SCHEMA).all()
+    for drop, _ in deferred:
+        connection.exec_driver_sql(drop)
     for table, columns in manifest.tables.items():
         with (
             archive.open(f"{table}.copy") as file,
@@ -88,6 +103,8 @@ def restore(
         ):
             while block := file.read(2**20):
                 rows.write(block)
+    for _, make in deferred:
+        connection.exec_driver_sql(make)
     for table, column in run(connection, IDENTITIES, schema=tables.SCHEMA).all():
         name = f"{tables.SCHEMA}.{table}"
         run(

@@ -24,6 +24,11 @@ from tests.test_store.helpers import ask, execute, mhl, rows
 
 COUNTS = "SELECT (SELECT count(*) FROM posts WHERE disorder), posts, disorder FROM daily_counts"
 
+KEYS_AND_INDEXES = """
+    SELECT indexdef FROM pg_indexes WHERE schemaname = 'mhl_store' UNION ALL
+    SELECT conname || pg_get_constraintdef(oid) FROM pg_constraint WHERE contype = 'f' ORDER BY 1
+"""
+
 
 def everything(engine):
     kept = [table for table in tables.metadata.sorted_tables if table not in (tables.logins, tables.exports)]
@@ -158,6 +163,7 @@ def test_a_backup_is_private_and_restores_everything_with_the_key(
     assert [path.read_text().strip() for path in home.glob("*.before-*")] == [own_key.hex()]
     with open_database(url, home) as restored:
         assert everything(restored) == everything(engine)
+        assert rows(restored, KEYS_AND_INDEXES) == rows(engine, KEYS_AND_INDEXES)
         assert load_positions(restored) == {"prozac": "7"}
         assert save_verdicts(restored, [post(9, True)], audit_rate=1) == []
         assert len(label_truly(restored)) == 1
