@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from detector.folder import Aspect
 from mhl.rates import estimators
@@ -110,16 +111,25 @@ class Cell:
 
     def _shortfall(self, answered: Sequence[Draw]) -> tuple[int, bool]:
         """How many more labels are needed, and whether too many drawn posts have gone unanswered."""
+        labelled = Counter((draw.board, draw.is_flagged) for draw in answered)
+        needed, is_unreliable = 0, False
+        for key, (least, behind, drawn) in self._demands.items():
+            needed += max(least - labelled[key], behind)
+            is_unreliable |= drawn >= LEAST_LABELS and labelled[key] < LEAST_ANSWERED * drawn
+        return needed, is_unreliable
+
+    @cached_property
+    def _demands(self) -> dict[tuple[str, bool], tuple[int, int, int]]:
+        """By board and stratum, for any aspect: the least labels, the draws to catch up, and those drawn."""
         strata = defaultdict(list)
         for cohort in self.cohorts:
             strata[cohort.board, cohort.is_flagged].append(cohort)
-        drawn, labelled = (Counter((d.board, d.is_flagged) for d in some) for some in (self.draws, answered))
-        needed, is_unreliable = 0, False
+        drawn = Counter((draw.board, draw.is_flagged) for draw in self.draws)
+        demands = {}
         for key, cohorts in strata.items():
             least = min(LEAST_LABELS, math.floor(LEAST_ANSWERED * sum(c.sampled for c in cohorts) + 0.5))
-            needed += max(least - labelled[key], _to_catch_up(cohorts, drawn[key]))
-            is_unreliable |= drawn[key] >= LEAST_LABELS and labelled[key] < LEAST_ANSWERED * drawn[key]
-        return needed, is_unreliable
+            demands[key] = least, _to_catch_up(cohorts, drawn[key]), drawn[key]
+        return demands
 
 
 def _to_catch_up(cohorts: Sequence[Cohort], drawn: int) -> int:
