@@ -1,4 +1,8 @@
-"""The time and memory of the commands, the Python API and the pages, on a small input and a large one."""
+"""The time and memory of the commands, the Python API and the pages, on a small input and a large one.
+
+The posts are made up and short. `train` takes as long as its recipe says, and benchmarks.cluster has the
+cluster's commands.
+"""
 
 # The site and the helpers are the tests', which have no annotations.
 # mypy: allow-untyped-calls
@@ -39,6 +43,7 @@ class Trial:
     folder: Path
     posts: int
     is_large: bool
+    with_slow: bool
 
     def part(self, divisor: int) -> int:
         return max(1, self.posts // divisor // (1 if self.is_large else 10))
@@ -51,6 +56,10 @@ class Trial:
         return measure(*MHL, *arguments, env={"MHL_HOME": self.folder / home, **env})
 
 
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def files(trial: Trial) -> Figures:
     if not trial.is_large:
         yield "`--help`", "", min(trial.mhl("--help") for _ in range(3))
@@ -61,11 +70,11 @@ def files(trial: Trial) -> Figures:
     yield f"`scan --analyse {ANALYSERS}`", size, trial.mhl("scan", post, "--jsonl", "--analyse", ANALYSERS)
     for suffix, divisor in {".jsonl": 1, ".csv": 10, ".json": 10, ".parquet": 10, ".xlsx": 10}.items():
         path = trial.file(suffix, count := trial.part(divisor))
-        yield f"`scan --jsonl`, {suffix}", f"{count:,} posts", trial.mhl("scan", path, "--jsonl")
+        yield f"`scan --jsonl`, {suffix}", _some(count, "post"), trial.mhl("scan", path, "--jsonl")
     path = trial.file(".csv", count := trial.part(100))
-    yield "`scan`, as a table", f"{count:,} posts", trial.mhl("scan", path)
+    yield "`scan`, as a table", _some(count, "post"), trial.mhl("scan", path)
     path = trial.file(".csv", count, labelled=True)
-    yield "`evaluate`", f"{count:,} posts", trial.mhl("evaluate", path)
+    yield "`evaluate`", _some(count, "post"), trial.mhl("evaluate", path)
 
 
 def api(trial: Trial) -> Figures:
@@ -79,7 +88,7 @@ def api(trial: Trial) -> Figures:
     ):
         yield (
             f"Python: load, and scan {name}",
-            f"{count:,} posts",
+            _some(count, "post"),
             measure(sys.executable, "-c", script, path, env=env),
         )
 
@@ -89,12 +98,13 @@ def collecting(trial: Trial) -> Figures:
         yield "`demo`, with a new database", "", trial.mhl("demo")
     with open_database(None, trial.folder / "home"):
         path = trial.file(".csv", count := trial.part(10))
-        yield "`import`", f"{count:,} posts", trial.mhl("import", path)
-        yield "`import --archive`", f"{count:,} posts", trial.mhl("import", path, "--archive")
+        yield "`import`", _some(count, "post"), trial.mhl("import", path)
+        yield "`import --archive`", _some(count, "post"), trial.mhl("import", path, "--archive")
         yield "`rescore`", f"a store of {count:,}", _rescore(trial)
         path = trial.file(".csv", count := max(100, trial.part(1000)), labelled=True)
-        yield "`import`, with labels", f"{count:,} posts", trial.mhl("import", path)
-        yield "`retrain`", f"{count:,} labels", trial.mhl("retrain")
+        yield "`import`, with labels", _some(count, "post"), trial.mhl("import", path)
+        if trial.with_slow:
+            yield "`retrain`", f"{count:,} labels", trial.mhl("retrain")
     ptt, boards = FakePtt(), BOARDS if trial.is_large else 1
     posts = made_up.rows(boards * 20)
     for number in range(boards):
@@ -104,7 +114,7 @@ def collecting(trial: Trial) -> Figures:
         cost = trial.mhl(
             "watch", *ptt.boards, "--once", "--since", days_ago(1), home="watch", **site_env(url)
         )
-    yield "`watch --once`, with no pause", f"{boards} boards of 20 posts", cost
+    yield "`watch --once`, with no pause", f"{_some(boards, 'board')} of 20 posts", cost
 
 
 def _rescore(trial: Trial) -> Cost:
@@ -135,14 +145,15 @@ def store(trial: Trial) -> Figures:
         "`forget`": ["forget", "M.1700000010.A.000"],
     }
     with open_database(None, home) as engine:
-        workbench.fill(engine, count, boards)
+        workbench.fill(engine, count, boards, characters=40)
         for path, milliseconds in workbench.time_pages(home, count):
             yield f"Page `{path}`", size, milliseconds
         for name, arguments in commands.items():
             yield name, size, trial.mhl(*arguments, home="store")
         with FakePtt().serve() as url:
             yield "`upkeep --once`", size, trial.mhl("upkeep", "--once", home="store", **site_env(url))
-    yield "`restore`", size, trial.mhl("restore", backup, home="restored")
+    if trial.with_slow:
+        yield "`restore`", size, trial.mhl("restore", backup, home="restored")
 
 
 PARTS = {part.__name__: part for part in (files, api, collecting, store)}
@@ -159,7 +170,8 @@ def _cells(size: str, cost: Cost | float) -> list[str]:
     "--posts", type=click.IntRange(1000), default=1_000_000, show_default=True, help="The largest input."
 )
 @click.option("--only", type=click.Choice(list(PARTS)), multiple=True, help="One part of the table.")
-def main(posts: int, only: tuple[str, ...]) -> None:
+@click.option("--slow", is_flag=True, help="Also time `retrain` and `restore`, which take minutes.")
+def main(posts: int, only: tuple[str, ...], slow: bool) -> None:
     for name in [name for name in os.environ if name.startswith("MHL_")]:
         del os.environ[name]
     print(
@@ -169,7 +181,7 @@ def main(posts: int, only: tuple[str, ...]) -> None:
         table: dict[str, list[str]] = {}
         for is_large in (False, True):
             with TemporaryDirectory() as scratch:
-                for task, size, cost in PARTS[name](Trial(Path(scratch), posts, is_large)):
+                for task, size, cost in PARTS[name](Trial(Path(scratch), posts, is_large, slow)):
                     table.setdefault(task, []).extend(cells := _cells(size, cost))
                     print(task, *cells, file=sys.stderr)
         for task, cells in table.items():

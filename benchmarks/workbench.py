@@ -76,10 +76,10 @@ FILL = """
     FROM mhl_store.posts GROUP BY 1, 2, 3, 4, 5;
 
     CREATE TEMP TABLE bodies ON COMMIT DROP AS
-    SELECT n / 300 AS body,
+    SELECT n / {characters} AS body,
            string_agg(CASE mod(n, 12) WHEN 11 THEN '，' ELSE chr(19968 + (2500 * random() ^ 4)::int) END, '')
                AS words
-    FROM generate_series(0, 300 * 5000 - 1) n GROUP BY 1;
+    FROM generate_series(0, {characters} * 5000 - 1) n GROUP BY 1;
     INSERT INTO mhl_store.texts (post_id, title, content)
     SELECT post_id, left(words, 10), words || CASE WHEN random() < 0.4 THEN '憂鬱' ELSE '' END
            || CASE WHEN random() < 0.009 THEN '諮商' ELSE '' END
@@ -132,13 +132,13 @@ LABEL = """
 """
 
 
-def fill(engine: Engine, posts: int = POSTS, boards: int = 3) -> None:
+def fill(engine: Engine, posts: int = POSTS, boards: int = 3, characters: int = 300) -> None:
     with transaction(engine) as connection:
         if run(connection, "SELECT EXISTS (TABLE mhl_store.posts)").scalar():
             return
         # The search index is built far sooner in one go.
         index = run(connection, "SELECT pg_get_indexdef('mhl_store.texts_by_gram'::regclass)").scalar_one()
-        filling = FILL.format(posts=posts, boards=boards)
+        filling = FILL.format(posts=posts, boards=boards, characters=characters)
         connection.exec_driver_sql(f"DROP INDEX mhl_store.texts_by_gram; {filling}; {index}")
         connection.exec_driver_sql(ANALYSE)
         analyses.tally(connection, run(connection, "SELECT post_id FROM public.affect").scalars().all())

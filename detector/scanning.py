@@ -1,9 +1,10 @@
 """Both stages, and any analysers, over a stream of posts of any length."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from typing import TypeVar
 
 from corpus.findings import Candidate, Verdict
 from corpus.posts import Post
@@ -14,6 +15,8 @@ from detector.screening import Screen
 BATCH_POSTS = 1024
 BATCH_CHARACTERS = 200_000
 BATCHES_AT_ONCE = 2
+
+Item = TypeVar("Item")
 
 
 def scan(
@@ -33,7 +36,7 @@ def scan(
 
     started = deque[Future[list[Verdict]]]()
     with ThreadPoolExecutor(BATCHES_AT_ONCE) as threads:
-        for batch in _batches(posts):
+        for batch in batches(posts, lambda post: post):
             started.append(threads.submit(judge, screen(batch)))
             if len(started) > BATCHES_AT_ONCE:
                 yield started.popleft().result()
@@ -41,12 +44,13 @@ def scan(
             yield started.popleft().result()
 
 
-def _batches(posts: Iterable[Post]) -> Iterator[list[Post]]:
-    batch: list[Post] = []
+def batches(items: Iterable[Item], post_of: Callable[[Item], Post]) -> Iterator[list[Item]]:
+    """Batches of bounded memory, however long the posts."""
+    batch: list[Item] = []
     characters = 0
-    for post in posts:
-        batch.append(post)
-        characters += len(post.content)
+    for item in items:
+        batch.append(item)
+        characters += len(post_of(item).content)
         if len(batch) == BATCH_POSTS or characters >= BATCH_CHARACTERS:
             yield batch
             batch, characters = [], 0

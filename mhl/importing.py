@@ -10,7 +10,7 @@ from corpus.files import Record, Report
 from corpus.posts import Post, SetAside
 from corpus.rows import BadRowError
 from detector.folder import Aspect
-from detector.scanning import BATCH_CHARACTERS, BATCH_POSTS
+from detector.scanning import batches
 from mhl.protection import protect
 from store import imports, writes
 from store.labels import Label
@@ -41,7 +41,7 @@ class Importer:
     totals: Counter[str] = field(default_factory=Counter)
 
     def take(self, records: Iterable[Record]) -> None:
-        for batch in self._batches(self._protected(records)):
+        for batch in batches(self._protected(records), lambda item: item.post):
             places = {(item.post.board, item.post.id): item.place for item in batch}
             for failed in self._store(batch):
                 self.report(BadRowError(f"{places[failed.board, failed.id]}: {failed.reason}"))
@@ -58,18 +58,6 @@ class Importer:
             if self.is_archive:
                 post = replace(post, board=boards.setdefault(post.board.lower(), post.board))
             yield _Item(record.place, post, labels)
-
-    def _batches(self, items: Iterable[_Item]) -> Iterator[list[_Item]]:
-        batch: list[_Item] = []
-        characters = 0
-        for item in items:
-            batch.append(item)
-            characters += len(item.post.content)
-            if len(batch) == BATCH_POSTS or characters >= BATCH_CHARACTERS:
-                yield batch
-                batch, characters = [], 0
-        if batch:
-            yield batch
 
     def _store(self, batch: list[_Item]) -> list[SetAside]:
         judged, failed = self.stages.judge([item.post for item in batch])
