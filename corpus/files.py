@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
-from corpus import cells, dates, delimited, sources, tables
+from corpus import cells, dates, delimited, json_rows, sources, tables
 from corpus.columns import USUAL_NAMES, Fields
 from corpus.errors import MhlError
 from corpus.posts import MAX_POST_CHARACTERS, Post
@@ -95,16 +95,17 @@ class Reader:
                 yield self.page(file, str(path))
             elif rows := tables.read_binary(file, names):
                 yield from self._from_rows(path, rows, report, has_header=True)
-            elif (is_json := tables.is_json(text := sources.Text(file, self.encoding), path)) or (
-                suffix in tables.DELIMITED_SUFFIXES or not text.head or self._is_table(text.head, names)
-            ):
-                rows = tables.read_text(text, path, names)
-                yield from self._from_rows(path, rows, report, has_header=not is_json)
+            elif tables.is_json(text := sources.Text(file, self.encoding), path):
+                yield from self._from_rows(path, json_rows.read_rows(text), report, has_header=False)
+            elif self._is_table(text.head, suffix, names):
+                yield from self._from_rows(path, delimited.read_rows(text, names), report, has_header=True)
             else:
                 yield self._from_text(path, text)
 
-    def _is_table(self, head: str, names: Collection[str]) -> bool:
+    def _is_table(self, head: str, suffix: str, names: Collection[str]) -> bool:
         """Excel saves tab-separated tables as .txt, and standard input has no name at all."""
+        if suffix in tables.DELIMITED_SUFFIXES or not head or ("content" in self.columns and not suffix):
+            return True
         layout = delimited.find_layout(head, names)
         has_tabs = layout.delimiter == "\t" and "\t" in head.partition("\n")[0].strip()
         return layout.known > (layout.header_index > 0) or has_tabs

@@ -26,6 +26,8 @@ UNDECODED = re.compile("[\udc80-\udcff]")
 @contextmanager
 def opened(path: Path) -> Iterator[io.BufferedReader]:
     """Give the bytes, of which `peek` shows the first `HEAD_BYTES`, even from a pipe."""
+    if path == STANDARD_INPUT and sys.stdin.closed:
+        raise FileError("standard input has been read already. Give the dash only once.")
     try:
         with _buffered(sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb")) as file:
             yield _buffered(gzip.open(file)) if file.peek().startswith(GZIP_MARK) else file  # noqa: SIM115

@@ -21,7 +21,9 @@ def read_table(path: Path, names: Collection[str] = (), encoding: str | None = N
     """
     try:
         with sources.opened(path) as file:
-            rows = read_binary(file, names) or read_text(sources.Text(file, encoding), path, names)
+            if not (rows := read_binary(file, names)):
+                text = sources.Text(file, encoding)
+                rows = json_rows.read_rows(text) if is_json(text, path) else delimited.read_rows(text, names)
             for row in rows:
                 if row.problem:
                     raise MhlError(f"{path}, {row.place}: {row.problem}")
@@ -47,7 +49,3 @@ def read_binary(file: io.BufferedReader, names: Collection[str]) -> Iterator[Row
 def is_json(text: sources.Text, path: Path) -> bool:
     suffix = suffix_of(path)
     return suffix in JSON_SUFFIXES or (suffix not in DELIMITED_SUFFIXES and json_rows.is_json(text.head))
-
-
-def read_text(text: sources.Text, path: Path, names: Collection[str]) -> Iterator[Row]:
-    return json_rows.read_rows(text) if is_json(text, path) else delimited.read_rows(text, names)

@@ -109,6 +109,7 @@ def test_standard_input_needs_no_name(name, monkeypatch):
     data = FORMS[name].encode() if isinstance(FORMS[name], str) else FORMS[name]
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
     assert read(sources.STANDARD_INPUT) == (POSTS, [])
+    assert "only once" in read(sources.STANDARD_INPUT)[1][0]
 
 
 def test_plain_text_is_one_post(tmp_path):
@@ -138,6 +139,9 @@ def test_other_columns_are_named_by_the_user(tmp_path):
     path, data = tmp_path / "a.csv", "編號,貼文,text,日期\n1,下雨,晴天,昨天"
     assert read(path, data, columns={"content": "貼文", "posted_at": ""}) == ([Post("1", "下雨")], [])
     assert "no column 帖文" in read(path, columns={"content": "帖文"})[1][0]
+    assert (
+        "no column 帖文" in read(tmp_path / "nameless", "序,貼文\n1,下雨", columns={"content": "帖文"})[1][0]
+    )
     [problem] = read(path, "編號,貼文\n1,下雨\n2,晴天")[1]
     assert "編號, 貼文" in problem and "--column content=NAME" in problem
     assert "下雨" not in read(path, "1,下雨\n2,晴天")[1][0]
