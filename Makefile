@@ -26,6 +26,8 @@ bench: setup
 	$(BIN)/python -m benchmarks.cluster
 	$(BIN)/python -m benchmarks.monitor
 	$(BIN)/python -m benchmarks.workbench
+	$(BIN)/python -m benchmarks.analysers
+	$(BIN)/python -m benchmarks.timings
 
 kafka: setup
 	$(BIN)/python -m tests.kafka
