@@ -11,7 +11,7 @@ import numpy as np
 
 from training.analysers.rubric import measures, stages
 from training.analysers.rubric.embedding import Embedded, frozen_encoder
-from training.analysers.rubric.reading import Essay, read_essays
+from training.analysers.rubric.reading import ACEA_GRADES, Essay, read_essays
 from training.analysers.rubric.scorer import Scorer
 from training.analysers.rubric.stages import FOLDS, Recipe, Scores, hold_out, scores_of
 from training.base import DEFAULT_BASE
@@ -47,16 +47,17 @@ def cross_validate(method: Method, essays: Sequence[Essay]) -> tuple[Scores, Sco
 @click.option("--base", default=DEFAULT_BASE, show_default=True)
 @click.option("--recipe", "recipe_file", type=click.Path(path_type=Path), help="A TOML file.")
 @click.option("--settings", is_flag=True, help="Measure on the next four prompts, to choose settings.")
+@click.option("--sample", is_flag=True, help="For a CPU: one level of TOCFL, and a tenth of ACEA.")
 @click.option("--predictions", type=click.Path(path_type=Path), help="A JSON file for every grade given.")
 def main(
-    datasets: Path, base: str, recipe_file: Path | None, settings: bool, predictions: Path | None
+    datasets: Path, base: str, recipe_file: Path | None, settings: bool, sample: bool, predictions: Path | None
 ) -> None:
     """DATASETS has the folders tocfl and acea. No essay of a measured prompt is in an earlier stage."""
     recipe = read_toml(recipe_file, Recipe)
-    essays, weak = (
-        read_essays(sorted(datasets.glob("tocfl/*.sgml"))),
-        read_essays([datasets / "acea/data.json"]),
-    )
+    essays = read_essays(sorted(datasets.glob("tocfl/*B1.sgml" if sample else "tocfl/*.sgml")))
+    weak = read_essays([datasets / "acea/data.json"])
+    if sample:
+        weak = [essay for essay in weak if essay.score != ACEA_GRADES["Medium"]][::5]
     largest = [prompt for prompt, _ in Counter(x.prompt for x in essays).most_common(8 if settings else 4)]
     prompts, others = largest[-4:], [essay for essay in essays if essay.prompt not in largest]
     embedded = Embedded([*essays, *weak], *frozen_encoder(base, essays, recipe.layers))

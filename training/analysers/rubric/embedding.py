@@ -17,7 +17,7 @@ from training.analysers.rubric.reading import Essay
 from training.analysers.tuning import start
 from training.loop import mixed_precision
 
-ROWS_AT_ONCE = 512
+ROWS_AT_ONCE = 64
 
 
 def frozen_encoder(base: str, essays: Sequence[Essay], layers: int) -> tuple[Network, Vocabulary]:
@@ -59,7 +59,7 @@ class Embedded:
             self._states[self._places[part, : ids.shape[1]][ids != PAD]] = states[ids != PAD].half()
 
     def batch(self, essays: Sequence[Essay]) -> tuple[Tensor, Tensor, Tensor]:
-        """The arguments of `Scorer.logits`."""
+        """Embeddings by sentence and token, which of them are present, and each essay's sentences."""
         sentences = [self._sentences[essay.text] for essay in essays]
         counts = np.array([*map(len, sentences)])
         written = np.arange(counts.max()) < counts[:, None]

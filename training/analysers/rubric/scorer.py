@@ -40,10 +40,14 @@ class Scorer(nn.Module):
         self.over_sentences = Attention(HIDDEN)
         self.out = nn.Linear(HIDDEN + 1, 1)
 
-    def logits(self, embeddings: Tensor, present: Tensor, essays: Tensor) -> Tensor:
+    def features(self, embeddings: Tensor, present: Tensor) -> Tensor:
+        """By sentence and token. This is nearly all of the arithmetic."""
+        convolved: Tensor = self.convolution((embeddings * present[..., None]).transpose(1, 2))
+        return convolved.transpose(1, 2).float().tanh()
+
+    def logits(self, features: Tensor, present: Tensor, essays: Tensor) -> Tensor:
         """Score several essays. Each row of `essays` has the numbers of one's sentences, and then -1."""
-        features = self.convolution((self.dropout(embeddings) * present[..., None]).transpose(1, 2)).tanh()
-        sentences = self.over_tokens(features.transpose(1, 2), present)
+        sentences = self.dropout(self.over_tokens(features, present))
         written = essays >= 0
         whole = self.over_sentences(self.lstm(sentences[essays])[0], written)
         length = (present.sum(1)[essays] * written).sum(1, keepdim=True) / USUAL_TOKENS
@@ -52,7 +56,7 @@ class Scorer(nn.Module):
 
     def forward(self, embeddings: Tensor, present: Tensor) -> Tensor:
         """The logit of the one essay that these sentences make."""
-        return self.logits(embeddings, present, torch.arange(embeddings.shape[0])[None])
+        return self.logits(self.features(embeddings, present), present, torch.arange(embeddings.shape[0])[None])
 
 
 def as_onnx(scorer: Scorer) -> bytes:

@@ -19,14 +19,14 @@ from training.analysers.rubric.embedding import Embedded
 from training.analysers.rubric.reading import Essay
 from training.analysers.rubric.scorer import Scorer
 from training.analysers.tuning import Tuning
-from training.loop import steps
+from training.loop import mixed_precision, steps
 from training.recipes import Positive
 
 Scores = NDArray[np.float64]
 Loss = Callable[[Tensor, Tensor], Tensor]
 
 FOLDS = 5
-SCORED_AT_ONCE = 64
+SCORED_AT_ONCE = 16
 PRIOR_ESSAYS = 2
 
 
@@ -90,7 +90,14 @@ def scores_of(essays: Sequence[Essay]) -> Scores:
 @torch.no_grad()
 def predict(scorer: Scorer, embedded: Embedded, essays: Sequence[Essay]) -> Scores:
     parts = (essays[first : first + SCORED_AT_ONCE] for first in range(0, len(essays), SCORED_AT_ONCE))
-    return torch.cat([scorer.eval().logits(*embedded.batch(part)) for part in parts]).double().cpu().numpy()
+    return torch.cat([_logits(scorer.eval(), embedded, part) for part in parts]).double().cpu().numpy()
+
+
+def _logits(scorer: Scorer, embedded: Embedded, essays: Sequence[Essay]) -> Tensor:
+    embeddings, present, by_essay = embedded.batch(essays)
+    with mixed_precision():
+        features = scorer.features(embeddings, present)
+    return scorer.logits(features, present, by_essay)
 
 
 def _fit(
@@ -128,7 +135,7 @@ def _fit(
         if step and step % count == 0:
             keep()
         wanted, offset = both[:, drawn[step]].to(embedded.device, non_blocking=True)
-        logits = scorer.logits(*embedded.batch([learnt[number] for number in drawn[step]]))
+        logits = _logits(scorer, embedded, [learnt[number] for number in drawn[step]])
         loss(logits + offset, wanted).backward()
     keep()
     scorer.load_state_dict(min(kept, key=lambda each: each[0])[1])
