@@ -79,7 +79,7 @@ def sentences_of(posts: Sequence[Post], tokens: Tokens) -> Windows:
         for start, end in find_sentences(text, SHORTEST_SENTENCE, LONGEST_SENTENCE)
         if any(map(str.isalpha, text[start:end]))
     ]
-    sentences = Windows.from_spans(tokens, spans).cut(LONGEST_WHOLE, 0)
+    sentences = Windows.from_spans(tokens, spans).cut(LONGEST_SENTENCE, 0)
     known_before = np.append(0, np.cumsum(tokens.ids != UNKNOWN))
     return sentences[known_before[sentences.ends] > known_before[sentences.starts]]
 
