@@ -12,7 +12,14 @@ from corpus.errors import MhlError
 from corpus.findings import Passage
 from corpus.posts import Post
 from detector.analysers.causes import asking
-from detector.analysers.causes.asking import ANSWER_INSIDE, ANSWER_START, NO_EMOTION, OUTPUTS, Analyser
+from detector.analysers.causes.asking import (
+    ANSWER_INSIDE,
+    ANSWER_START,
+    KEYWORD,
+    NO_EMOTION,
+    OUTPUTS,
+    Analyser,
+)
 from detector.analysers.causes.rows import EMOTIONS, LONGEST_CLAUSE, Questions, context, first_row, split
 from detector.analysers.folder import Head
 from detector.analysers.reader import Reader, padded
@@ -51,15 +58,20 @@ def spelt(row):
 
 
 def scripted(rows_read=None):
-    """An analyser whose network finds sadness in 哭, fear in 怕, and a cause in 因."""
+    """An analyser whose network finds sadness in 哭, fear in 怕, a cause in 因, and no keyword in 情."""
 
     def runtime(rows):
         if rows_read is not None:
             rows_read.extend(row[row != PAD] for row in rows)
         logits = np.zeros((*rows.shape, OUTPUTS), np.float32)
-        logits[..., NO_EMOTION], logits[..., ANSWER_INSIDE] = 10, -10
-        for character, output in {"哭": 1, "怕": 2, "因": ANSWER_INSIDE}.items():
-            logits[rows == VOCABULARY.entries.index(character), output] = 1000
+        logits[..., NO_EMOTION], logits[..., [KEYWORD, ANSWER_INSIDE]] = 10, -10
+        for character, output in {
+            "哭": [1, KEYWORD],
+            "怕": [2, KEYWORD],
+            "情": [0],
+            "因": [ANSWER_INSIDE],
+        }.items():
+            logits[..., output] += 1000 * (rows == VOCABULARY.entries.index(character))[..., None]
         return logits
 
     head = Head("causes", OUTPUTS, {"question": "natural", "threshold": 0.3})
@@ -92,6 +104,11 @@ def test_nothing_is_said_without_both_an_emotion_and_a_cause():
     assert scripted()(posts[2:]) == [None]
 
 
+@pytest.mark.parametrize("clause", ["大家不要怕", "不是想哭", "如果又想哭", "你們會怕嗎", "好多事情"])
+def test_an_emotion_that_is_only_mentioned_or_has_no_word_is_passed_over(clause):
+    assert scripted()([Post("1", f"因為被罵，{clause}")]) == [()]
+
+
 @pytest.mark.parametrize("before", [0, 56, 57, 58, 59, 60, 61, 400])
 def test_a_pair_is_found_once_wherever_it_stands_in_a_long_post(before, monkeypatch):
     monkeypatch.setattr(asking, "ROWS_AT_ONCE", 2)
@@ -109,6 +126,12 @@ def test_a_post_full_of_emotions_is_read_about_twice(content):
     assert all(each.clause.end - each.clause.start <= LONGEST_CLAUSE for each in causes)
     assert max(map(len, rows)) <= 512
     assert sum(map(len, rows)) < 2.2 * len(content)
+
+
+def test_text_without_pauses_is_split_where_a_clause_opens():
+    parts = ["今天下雨了我又失眠了", "因為今天又被罵了好多好多次", "所以我好想哭" + "又好想吃飯" * 4]
+    post = Post("1", "".join(parts))
+    assert quoted(post, scripted()([post])[0]) == [("sadness", parts[2], parts[1])]
 
 
 @seeded
@@ -261,7 +284,7 @@ def test_a_network_learns_to_give_each_emotion_its_own_cause(tmp_path):
         random.shuffle(clauses)
         sad, scolded, afraid, awake = map(clauses.index, ["我好想哭", "因為被罵", "我好怕", "因為失眠"])
         pairs = frozenset({(sad, scolded), (afraid, awake)})
-        return Document("", tuple(clauses), {sad: "sadness", afraid: "fear"}, {}, pairs)
+        return Document("", tuple(clauses), {sad: "sadness", afraid: "fear"}, {sad: "哭"}, pairs)
 
     random = Random(0)
     documents = [document(random) for _ in range(220)]

@@ -1,5 +1,6 @@
 """The two turns: class every clause by its emotion, then ask the same network why."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -24,7 +25,7 @@ from detector.analysers.causes.rows import (
 from detector.analysers.reader import Reader, padded
 from detector.vocabulary import MASK, UNKNOWN, Floats, Integers
 
-# The network's outputs at each token. The keyword is there to be learnt from, and is never read.
+# The network's outputs at each token. ANY_CAUSE is there to be learnt from, and is never read.
 NO_EMOTION = len(EMOTIONS)
 ANY_CAUSE, KEYWORD, ANSWER_START, ANSWER_INSIDE, ANSWER_END, OUTPUTS = range(NO_EMOTION + 1, NO_EMOTION + 7)
 ROWS_AT_ONCE = 1024
@@ -33,6 +34,9 @@ ROWS_AT_ONCE = 1024
 # folds 4 to 10 of ECPE. They are added to its answers, so that a network need only learn what the words add.
 FARTHEST_BEFORE = 4
 ODDS_BY_DISTANCE = np.array([-5.3, -3.9, -2.4, 0.2, -1.2, -2.4, -3.6, -5.4], np.float32)
+
+# Advice, denials, wishes and questions name an emotion that nobody feels. News has too few to learn from.
+_NOT_FELT = re.compile(r"^.{0,3}(?:不用|不必|不要|不是(?!滋味)|如果|希望)|[嗎吗]$")
 
 Probability = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 
@@ -65,12 +69,12 @@ class Analyser:
         texts = split(self._reader.vocabulary, posts)
         asked = [
             (post, feeling, context(texts[post], feeling.clause))
-            for post, logits in enumerate(self.classify(texts))
-            for feeling in self._feelings(texts[post], logits)
+            for post, logits in enumerate(self._classify(texts))
+            for feeling in self._feelings(posts[post], texts[post], logits)
         ]
         rows = [self._questions.row(texts[post], shown, f.clause, f.emotion) for post, f, shown in asked]
         found: list[list[Cause]] = [[] for _ in posts]
-        for (post, feeling, shown), logits in zip(asked, self.read(rows), strict=True):
+        for (post, feeling, shown), logits in zip(asked, self._read(rows), strict=True):
             clauses = texts[post]
             answers = logits[1:, ANSWER_START:].sum(axis=1)  # The first run of words is the question.
             answers += ODDS_BY_DISTANCE.take(np.array(shown) - feeling.clause + FARTHEST_BEFORE, mode="clip")
@@ -81,26 +85,28 @@ class Analyser:
             ]
         return [tuple(causes) if clauses else None for causes, clauses in zip(found, texts, strict=True)]
 
-    def classify(self, texts: Sequence[Sequence[Clause]]) -> list[Floats]:
+    def _classify(self, texts: Sequence[Sequence[Clause]]) -> list[Floats]:
         """The first turn's logits, by clause and output, for each text."""
         parts = [(post, *stretch) for post, clauses in enumerate(texts) for stretch in stretches(clauses)]
         rows = [first_row(texts[post], shown) for post, _, shown in parts]
         logits = [np.zeros((len(clauses), OUTPUTS), np.float32) for clauses in texts]
-        for (post, core, shown), read in zip(parts, self.read(rows), strict=True):
+        for (post, core, shown), read in zip(parts, self._read(rows), strict=True):
             logits[post][core] = read[core.start - shown.start :][: len(core)]
         return logits
 
-    def read(self, rows: Sequence[Integers]) -> list[Floats]:
+    def _read(self, rows: Sequence[Integers]) -> list[Floats]:
         pooled: list[Floats] = []
         waiting = iter(rows)
         while batch := list(islice(waiting, ROWS_AT_ONCE)):
             pooled += map(by_clause, batch, self._reader(padded(batch)))
         return pooled
 
-    def _feelings(self, clauses: Sequence[Clause], logits: Floats) -> list[Feeling]:
+    def _feelings(self, post: Post, clauses: Sequence[Clause], logits: Floats) -> list[Feeling]:
         """The likeliest few, so that the second turn costs no more than about the first."""
         emotions = logits[:, :NO_EMOTION]
         probabilities = _sigmoid(np.logaddexp.reduce(emotions, axis=1) - logits[:, NO_EMOTION])
+        probabilities *= _sigmoid(logits[:, KEYWORD])
+        probabilities[[bool(_NOT_FELT.search(clause.passage.quote(post))) for clause in clauses]] = 0
         allowed = 2 + sum(len(clause.ids) for clause in clauses) // STRETCH
         return [
             Feeling(number, list(EMOTIONS)[emotions[number].argmax()], probabilities[number])
@@ -110,11 +116,12 @@ class Analyser:
 
 
 def by_clause(row: Integers, logits: Floats) -> Floats:
-    """Each clause's mean logits, but for an answer's start and end, which are read at the clause's own."""
+    """Each clause's mean logits, but its likeliest keyword, and an answer's start and end at its own."""
     words = (row > MASK) | (row == UNKNOWN)
     starts, ends = (np.flatnonzero(np.diff(words)) + 1).reshape(-1, 2).T
     sums = np.cumsum(logits[: len(row)], axis=0)
     pooled: Floats = (sums[ends - 1] - sums[starts - 1]) / (ends - starts)[:, None].astype(np.float32)
+    pooled[:, KEYWORD] = np.maximum.reduceat(np.where(words, logits[: len(row), KEYWORD], -np.inf), starts)
     pooled[:, ANSWER_START] = logits[starts, ANSWER_START]
     pooled[:, ANSWER_END] = logits[ends - 1, ANSWER_END]
     return pooled

@@ -6,14 +6,15 @@
 The second turn fences the clause that it asks about, since a cause is known partly by where it stands.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
 import numpy as np
 
-from corpus.clauses import find_clauses, words_of
+from corpus.clauses import Span, find_clauses, words_of
 from corpus.findings import Passage
 from corpus.posts import Post
 from detector.vocabulary import END, FIELDS, MASK, START, Integers, Vocabulary
@@ -42,6 +43,10 @@ STRETCH = 288
 MARGIN = 24
 BEFORE_EMOTION, AFTER_EMOTION = 88, 44
 
+_UP_TO_A_TURN = re.compile(
+    r".{1,8}.*?(?=因為|所以|但是|可是|然後|不過|而且|雖然|結果|最近|今天|昨天|現在|\Z)", re.DOTALL
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Clause:
@@ -52,20 +57,25 @@ class Clause:
 
 
 def split(vocabulary: Vocabulary, posts: Sequence[Post]) -> list[list[Clause]]:
-    """The clauses of each post's title and content. Text that runs on without a pause is cut up."""
+    """The clauses of each post's title and content."""
     tokens = vocabulary.encode(posts)
     texts = [text for post in posts for text in (post.title, post.content)]
-    spans = [
-        (number, start, end)
-        for number, text in enumerate(texts)
-        for start, end in find_clauses(text)
-        if words_of(text[start:end])
-    ]
+    spans = [(number, *span) for number, text in enumerate(texts) for span in _spans(text)]
     pieces = Windows.from_spans(tokens, spans).cut(LONGEST_CLAUSE, overlap=0)
     clauses: list[list[Clause]] = [[] for _ in posts]
     for (text, start, end), first, last in zip(pieces.spans(tokens), pieces.starts, pieces.ends, strict=True):
         clauses[text // 2].append(Clause(Passage(FIELDS[text % 2], start, end), tokens.ids[first:last]))
     return clauses
+
+
+def _spans(text: str) -> Iterator[Span]:
+    """Text that runs on without a pause is split at words that tend to open a clause."""
+    for start, end in find_clauses(text):
+        length = len(words_of(text[start:end]))
+        if length > LONGEST_CLAUSE:
+            yield from (part.span() for part in _UP_TO_A_TURN.finditer(text, start, end))
+        elif length:
+            yield start, end
 
 
 def stretches(clauses: Sequence[Clause]) -> list[tuple[range, range]]:

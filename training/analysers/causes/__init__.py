@@ -27,12 +27,14 @@ from training.recipes import Amount, Positive
 
 WRITTEN_POSTS = Path(__file__).parents[2] / "data" / "causes.txt"
 LIMITS = """
-`causes` reports an emotion only together with a cause.
+`causes` reports an emotion only together with a cause, and only a post's few clearest, so its silence does
+not mean that there is none. It does not tell whose emotion it is. A cause is a nearby clause that reads like
+a reason, and is no finding about why somebody is unwell.
 """
 
 
 class Recipe(Tuning, frozen=True, kw_only=True):
-    """The defaults suit BERT-base on a GPU."""
+    """The defaults are meant for BERT-base on a GPU."""
 
     epochs: Count = 7
     batch_tokens: Count = 5000

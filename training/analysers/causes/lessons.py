@@ -42,6 +42,7 @@ class Labelled(Clause):
     explains: frozenset[int]
     """The numbers of the clauses whose emotion it causes."""
     keyword: range
+    """Where no word is named for an emotion, the whole clause stands for it."""
 
 
 def strung_together(documents: Sequence[Document], random: Random) -> Iterator[Document]:
@@ -58,7 +59,7 @@ def label(vocabulary: Vocabulary, documents: Sequence[Document]) -> list[list[La
 
 def _label(vocabulary: Vocabulary, document: Document, clause: Clause) -> Labelled:
     number = document.clause_at(clause.passage)
-    keyword = range(0)
+    keyword = range(len(clause.ids) if number in document.emotions else 0)
     if (word := document.keywords.get(number)) and word in (text := clause.passage.quote(document.post)):
         bounds = vocabulary.encode([Post("", content=word, title=text.partition(word)[0])]).bounds
         keyword = range(bounds[1], bounds[2])
