@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import torch
@@ -72,6 +71,8 @@ class Encodings:
         self.lengths = segments.ends - segments.starts + 2
         self._firsts = np.cumsum(self.lengths) - self.lengths
         self._prompts: dict[bytes, Tensor] = {}
+        if self._lower.layers:
+            self._states = self._encode_all()
 
     def batches(self, chosen: Integers) -> Iterator[Integers]:
         """Places in `chosen`, in batches of like length."""
@@ -108,8 +109,7 @@ class Encodings:
         columns = np.arange(lengths.max())
         return self._firsts[chosen, None] + np.minimum(columns, lengths - 1), columns < lengths
 
-    @cached_property
-    def _states(self) -> Tensor:
+    def _encode_all(self) -> Tensor:
         size = int(self.lengths.sum()), self._lower.shape.width
         states = torch.empty(size, dtype=torch.bfloat16, device=best_device())
         for batch in track(list(self.batches(np.arange(len(self.lengths)))), "Reading the segments"):

@@ -71,7 +71,7 @@ class PromptRecipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     most_rounds: Count = 25
     tuning_pairs: Count = 1500
     """The most pairs that a member trains on in a round or a generation, repeats included."""
-    unlabelled_posts: Amount = 1000
+    unlabelled_posts: Amount = 500
     """The most that are read."""
     plainly_negative: Share = 0.05
     """Where the first member's probability is below this, the others are not asked."""
