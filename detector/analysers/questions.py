@@ -19,6 +19,7 @@ from detector.windows import Windows
 LEAD_CHARACTERS = 40
 LONGEST_PASSAGE = 128
 LONGEST_TEXT = 256
+POST_THRESHOLD = 0.8
 
 # Boards often leave the question mark out. Each cue takes the rest of its sentence with it.
 _QUESTION = re.compile(
@@ -28,12 +29,20 @@ _QUESTION = re.compile(
     r"[^。！!？?\n]{0,30}[？?]?"
 )
 
+# Passages in which the question is a lament, is rhetorical by its grammar, or is somebody else's.
+_NOT_ASKED = re.compile(
+    r"(?:不知道?.{0,4}(?:怎[麼么]|如何)|求助|[難难]道|[憑凭][什甚][麼么]|[問问](?:我|一句)|[：:][「“\[]|不是.{0,6}[嗎吗])"
+    r"[^。！!？?\n]*[？?]*\Z"
+)
+
 
 class Settings(msgspec.Struct, frozen=True):
     """A label for each of the network's outputs, and the probability from which it is given."""
 
     labels: tuple[str, ...]
     threshold: float
+    post_threshold: float = POST_THRESHOLD
+    """Higher, since most passages of a post that look like questions are none."""
 
 
 def asking_spans(text: str) -> list[Span]:
@@ -48,8 +57,12 @@ def asking_spans(text: str) -> list[Span]:
 
 
 def asking_passages(posts: Sequence[Post], tokens: Tokens) -> Windows:
-    texts = (getattr(post, field) for post in posts for field in FIELDS)
-    spans = [(number, *span) for number, text in enumerate(texts) for span in asking_spans(text)]
+    spans = [
+        (number, start, end)
+        for number, text in enumerate(getattr(post, field) for post in posts for field in FIELDS)
+        for start, end in asking_spans(text)
+        if not _NOT_ASKED.search(text, start, end)
+    ]
     passages = Windows.from_spans(tokens, spans)
     return passages[passages.ends > passages.starts]
 
@@ -75,7 +88,7 @@ class Analyser:
         passages = asking_passages(posts, tokens)
         asked = np.zeros((len(posts), len(self.settings.labels)), bool)
         if len(passages):
-            given = self.probabilities(passages, tokens) >= self.settings.threshold
+            given = self.probabilities(passages, tokens) >= self.settings.post_threshold
             np.logical_or.at(asked, passages.texts // 2, given)
         return [tuple(self.settings.labels[number] for number in np.flatnonzero(row)) for row in asked]
 

@@ -88,10 +88,12 @@ def test_a_post_gets_a_labs_labels_for_what_it_asks_and_no_others(model):
         Post("3", "這種藥可以停。"): (),
         Post("4", "我這種人還有資格被愛嗎？"): (),
         Post("5", ""): (),
+        Post("6", "醫師問我這種藥可以停嗎？"): (),
+        Post("7", "難道需要抽血檢查嗎？"): (),
     }
     analyse = Analysers(["questions"], [model], "cpu")
     assert [each.questions for each in analyse(list(expected))] == list(expected.values())
-    assert analyse([Post("6", story)])[0].questions == ()
+    assert analyse([Post("8", story)])[0].questions == ()
 
 
 def test_a_label_with_too_few_questions_is_left_out(model):
