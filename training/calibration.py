@@ -11,6 +11,8 @@ from detector.folder import Aspect, Calibration
 from detector.vocabulary import Floats
 from training.labels import cascade_truth
 
+LOWEST_THRESHOLD = 0.001
+
 
 def calibrate(aspects: Sequence[Aspect], logits: Floats, truth: Floats) -> tuple[Calibration, ...]:
     """Fit each aspect on the posts that reach it, given the aspects before."""
@@ -35,4 +37,7 @@ def _fit(logits: Floats, truth: Floats) -> Calibration:
     # threshold at which the held-out posts happen to peak.
     precision, recall, _ = precision_recall_curve(truth, logits)
     best_f1 = np.max(2 * precision * recall / (precision + recall + 1e-9))
-    return Calibration(round(slope, 4), round(float(curve.intercept_[0]), 4), round(float(best_f1) / 2, 3))
+    # Few posts can give a curve too flat ever to get there, and a model that flags nothing.
+    middle_yes = np.median(curve.predict_proba(logits[truth == 1, None])[:, 1])
+    threshold = max(LOWEST_THRESHOLD, round(float(min(best_f1 / 2, middle_yes)), 3))
+    return Calibration(round(slope, 4), round(float(curve.intercept_[0]), 4), threshold)
