@@ -37,7 +37,7 @@ _NOT_ASKED = re.compile(
 
 
 class Settings(msgspec.Struct, frozen=True):
-    """A label for each of the network's outputs, and the probability from which it is given."""
+    """A label for each of the network's outputs, and the probability from which a question is given it."""
 
     labels: tuple[str, ...]
     threshold: float

@@ -17,7 +17,7 @@ from torch.nn import functional
 
 from corpus.errors import MhlError
 from detector.analysers.folder import Head
-from detector.analysers.questions import Analyser, Settings, whole_questions
+from detector.analysers.questions import POST_THRESHOLD, Analyser, Settings, whole_questions
 from detector.analysers.reader import Reader
 from detector.folder import Count
 from detector.vocabulary import Floats, Integers, Vocabulary
@@ -40,6 +40,7 @@ class Recipe(Tuning, frozen=True, kw_only=True):
     averaged: Count = 4
     adversarial_step: Annotated[float, msgspec.Meta(ge=0)] = 0.5
     threshold: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.5
+    post_threshold: Annotated[float, msgspec.Meta(gt=0, lt=1)] = POST_THRESHOLD
     not_questions: bool = True
     """Also learn to give no label to some rhetorical, reported and everyday questions of our own writing."""
     infusion: Infusion = Infusion()
@@ -59,7 +60,7 @@ def train(job: Job[Question, Recipe]) -> Trained:
         infuse(base, knowledge, recipe.infusion, recipe.seed)
         files = _as_files(base)
 
-    rows, loss, head = prepare(base.vocabulary, questions, labels, recipe.threshold)
+    rows, loss, head = prepare(base.vocabulary, questions, labels, recipe.threshold, recipe.post_threshold)
     fine_tune(base.network, rows, loss, recipe, "Learning the questions")
     return Trained(base.network, base.vocabulary, head, files)
 
@@ -69,7 +70,11 @@ def with_not_questions(questions: Sequence[Question]) -> list[Question]:
 
 
 def prepare(
-    vocabulary: Vocabulary, questions: Sequence[Question], labels: tuple[str, ...], threshold: float
+    vocabulary: Vocabulary,
+    questions: Sequence[Question],
+    labels: tuple[str, ...],
+    threshold: float,
+    post_threshold: float = POST_THRESHOLD,
 ) -> tuple[Integers, Loss, Head]:
     targets = torch.tensor(answers(questions, labels), device=best_device()).float()
     # Macro F1 counts a rare label as much as a common one.
@@ -79,7 +84,7 @@ def prepare(
         return functional.binary_cross_entropy_with_logits(logits[:, 0], targets[numbers], pos_weight=weights)
 
     tokens = vocabulary.encode([question.post() for question in questions])
-    head = Head("questions", len(labels), msgspec.to_builtins(Settings(labels, threshold)))
+    head = Head("questions", len(labels), msgspec.to_builtins(Settings(labels, threshold, post_threshold)))
     return whole_questions(tokens).rows(tokens), loss, head
 
 
