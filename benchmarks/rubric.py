@@ -50,7 +50,12 @@ def cross_validate(method: Method, essays: Sequence[Essay]) -> tuple[Scores, Sco
 @click.option("--sample", is_flag=True, help="For a CPU: one level of TOCFL, and a tenth of ACEA.")
 @click.option("--predictions", type=click.Path(path_type=Path), help="A JSON file for every grade given.")
 def main(
-    datasets: Path, base: str, recipe_file: Path | None, settings: bool, sample: bool, predictions: Path | None
+    datasets: Path,
+    base: str,
+    recipe_file: Path | None,
+    settings: bool,
+    sample: bool,
+    predictions: Path | None,
 ) -> None:
     """DATASETS has the folders tocfl and acea. No essay of a measured prompt is in an earlier stage."""
     recipe = read_toml(recipe_file, Recipe)

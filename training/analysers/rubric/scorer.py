@@ -56,7 +56,9 @@ class Scorer(nn.Module):
 
     def forward(self, embeddings: Tensor, present: Tensor) -> Tensor:
         """The logit of the one essay that these sentences make."""
-        return self.logits(self.features(embeddings, present), present, torch.arange(embeddings.shape[0])[None])
+        return self.logits(
+            self.features(embeddings, present), present, torch.arange(embeddings.shape[0])[None]
+        )
 
 
 def as_onnx(scorer: Scorer) -> bytes:
