@@ -104,7 +104,9 @@ def test_nothing_is_said_without_both_an_emotion_and_a_cause():
     assert scripted()(posts[2:]) == [None]
 
 
-@pytest.mark.parametrize("clause", ["大家不要怕", "不是想哭", "如果又想哭", "你們會怕嗎", "好多事情"])
+@pytest.mark.parametrize(
+    "clause", ["大家不要怕", "不是想哭", "如果又想哭", "要是下雨，我會怕", "你們會怕嗎", "好多事情"]
+)
 def test_an_emotion_that_is_only_mentioned_or_has_no_word_is_passed_over(clause):
     assert scripted()([Post("1", f"因為被罵，{clause}")]) == [()]
 

@@ -36,7 +36,8 @@ FARTHEST_BEFORE = 4
 ODDS_BY_DISTANCE = np.array([-5.3, -3.9, -2.4, 0.2, -1.2, -2.4, -3.6, -5.4], np.float32)
 
 # Advice, denials, wishes and questions name an emotion that nobody feels. News has too few to learn from.
-_NOT_FELT = re.compile(r"^.{0,3}(?:不用|不必|不要|不是(?!滋味)|如果|希望)|[嗎吗]$")
+_NOT_FELT = re.compile(r"^.{0,3}(?:不用|不必|不要|不是(?!滋味)|希望)|沒什麼好|[嗎吗]$")
+_SUPPOSING = re.compile(r".{0,3}(?:如果|假如|要是(?<![主只]要是))")
 
 Probability = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 
@@ -106,13 +107,22 @@ class Analyser:
         emotions = logits[:, :NO_EMOTION]
         probabilities = _sigmoid(np.logaddexp.reduce(emotions, axis=1) - logits[:, NO_EMOTION])
         probabilities *= _sigmoid(logits[:, KEYWORD])
-        probabilities[[bool(_NOT_FELT.search(clause.passage.quote(post))) for clause in clauses]] = 0
+        probabilities[_only_mentioned([clause.passage.quote(post) for clause in clauses])] = 0
         allowed = 2 + sum(len(clause.ids) for clause in clauses) // STRETCH
         return [
             Feeling(number, list(EMOTIONS)[emotions[number].argmax()], probabilities[number])
             for number in sorted(np.argsort(-probabilities)[:allowed].tolist())
             if probabilities[number] >= self._settings.threshold
         ]
+
+
+def _only_mentioned(clauses: Sequence[str]) -> list[int]:
+    """The numbers of the clauses whose emotion is not felt. What is supposed goes on into the next clause."""
+    return [
+        number
+        for number, clause in enumerate(clauses)
+        if _NOT_FELT.search(clause) or any(map(_SUPPOSING.match, clauses[max(0, number - 1) : number + 1]))
+    ]
 
 
 def by_clause(row: Integers, logits: Floats) -> Floats:
