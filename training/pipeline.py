@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import os
 from functools import partial
 from pathlib import Path
 
@@ -34,6 +35,9 @@ EVIDENCE_EMPHASIS = 60
 
 def train(data: Data, base_name: str, recipe: Recipe, out: Path, work: Path) -> None:
     """Write a model folder to `out`, keeping each finished stage under `work` until then."""
+    # PyTorch keeps buffers for 1,024 shapes of matrix, gigabytes in all, and most batches bring new ones.
+    for cache in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "32")
     data = dataclasses.replace(data, labelled=with_evidence(data.labelled))
     if recipe.contrast_pairs and data.aspects == ASPECTS:
         data = dataclasses.replace(data, written=contrast.training_examples())
