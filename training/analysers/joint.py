@@ -27,6 +27,8 @@ DROPOUT = 0.1
 BLANKED_SHARE = 0.08
 SHORT = 24
 """A text of up to this many characters is joined to others, and has none to spare for blanking."""
+CAUSES_THRESHOLD = 0.5
+"""Above that of the best F1 on ECPE's tenth fold, since no pair is better than a wrong one."""
 WEIGHTS = {"affect": 4.0, "causes": 0.5, "questions": 4.0}
 """These bring the tasks' losses to about one size."""
 
@@ -49,15 +51,15 @@ class Recipe(Tuning, frozen=True, kw_only=True):
 def train(examples: Mapping[str, Sequence[Any]], recipe: Recipe) -> Shared:
     detector = folder.load()
     vocabulary, epochs = detector.vocabulary, recipe.epochs
-    varied = causes.Recipe(epochs=epochs, reworded_share=0.4, written_repeats=4)
+    varied = causes.Recipe(epochs=epochs, reworded_share=0.4, written_repeats=4, threshold=CAUSES_THRESHOLD)
     rated = [*examples["affect"]] * epochs + _joined(examples["affect"], epochs)
     questions = classifier.with_not_questions(examples["questions"]) * -(-epochs // 2)
-    tables, losses, heads = zip(
+    prepared: list[tuple[Integers, Loss, Head]] = [
         affect.prepare(vocabulary, rated),
         causes.prepare(vocabulary, examples["causes"], varied),
         classifier.prepare(vocabulary, questions, classifier.learnable_labels(examples["questions"]), 0.5),
-        strict=True,
-    )
+    ]
+    tables, losses, heads = zip(*prepared, strict=True)
     torch.manual_seed(recipe.seed)
     network = _lowest_layers(detector, recipe.layers, sum(head.outputs for head in heads))
     rows = _blanked(padded([row[row != PAD] for table in tables for row in table]), recipe.seed)

@@ -30,6 +30,10 @@ from training.toml_files import read_toml
 
 NOTES = Path(__file__).parents[1] / "data" / "analysers_card.md"
 EXCERPT_TOKENS = 160
+FROM_LABELS = """It starts from the lowest layers of the starter detector, which was distilled from \
+google-bert/bert-base-chinese on PTT and Dcard posts. It then learnt the labels below, on a CPU."""
+FROM_TEACHERS = """It is distilled from a full-size model of each task, on the texts below, on PTT and Dcard \
+posts, and on the essays of TOCFL (Lee, Tseng and Chang, LREC 2018) and ACEA."""
 TURNS = {"affect": 2, "causes": 2, "questions": 1}
 
 
@@ -75,12 +79,12 @@ def learn_tasks(student: Network, teachers: Sequence[Teacher], recipe: Recipe) -
     distil(student, teachers, recipe.task_steps, recipe.rate, recipe.repeats, "Learning the tasks")
 
 
-def write_card(out: Path, curriculum: Curriculum) -> None:
+def write_card(out: Path, curriculum: Curriculum, method: str) -> None:
     tasks = [head.task for head in folder.load(out).manifest.heads]
     figures = {task: pipeline.measure(task, curriculum.courses[task].tests, [out], "cpu") for task in tasks}
-    about, on_posts = NOTES.read_text(encoding="utf-8").split("\n## On posts\n")
+    data, on_posts = NOTES.read_text(encoding="utf-8").split("\n## On posts\n")
     limits = "\n\n".join([*(load_task(task).limits.strip() for task in tasks), on_posts.strip()])
-    pipeline.write_card(out, about.strip(), pipeline.as_markdown(figures), limits)
+    pipeline.write_card(out, f"{method}\n\n{data.strip()}", pipeline.as_markdown(figures), limits)
 
 
 def distilled(curriculum: Curriculum, base: str, recipe: Recipe, teachers: Path) -> joint.Shared:
@@ -114,7 +118,7 @@ def main(
             examples = {name: course.examples for name, course in curriculum.courses.items()}
             shared = joint.train(examples, read_toml(recipe, joint.Recipe))
         pipeline.write_folder(out, "analysers", *shared, files={})
-    write_card(out, curriculum)
+    write_card(out, curriculum, FROM_TEACHERS if teachers else FROM_LABELS)
 
 
 if __name__ == "__main__":
