@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -37,16 +38,46 @@ class Run:
         return f"{posts:,} posts in {seconds:.2f} s, {posts / seconds:,.0f} a second, {self.megabytes:.0f} MB"
 
 
-def run_scan(posts: Sequence[Post], *options: str) -> Run:
+def run_scan(posts: Sequence[Post], *options: str, device: str) -> Run:
     with TemporaryDirectory() as scratch:
         source, printed = Path(scratch, "in.jsonl"), Path(scratch, "out.jsonl")
         source.write_bytes(msgspec.json.Encoder().encode_lines(posts))
-        cost = measure(*MHL, "scan", source, "--jsonl", *options, out=printed)
+        cost = measure(*MHL, "scan", source, "--jsonl", f"--device={device}", *options, out=printed)
         findings = [list(json.loads(line).values())[1:] for line in printed.read_bytes().splitlines()]
     flags, scores = (
         np.array([[each[key] for each in post] for post in findings]) for key in ("flag", "score")
     )
     return Run(*cost, flags, scores)
+
+
+def on_cpu(mixed: list[Post], everyday: list[Post], screen: Screen) -> list[Run]:
+    """Print the figures, and return the runs on mixed posts."""
+    scan = partial(run_scan, device="cpu")
+    print(f"One post:            {scan(mixed[:1])}")
+    print(f"Mixed posts:         {(once := scan(mixed))}")
+    print(f"  repeated:          {(long := scan(mixed * 5))}")
+    print(f"Everyday posts:      {(ordinary := scan(everyday))}")
+    print(f"  repeated:          {scan(everyday * 5)}")
+    print(f"  flagged:           {ordinary.flags.any(axis=1).mean():.2%}")
+    print(f"  prefilter drops:   {np.mean([not each.aspects for each in screen(everyday)]):.1%}")
+    print(f"With no prefilter:   {(unfiltered := scan(mixed, '--prefilter=none'))}")
+    kept, would_flag = once.flags.any(axis=1).sum(), unfiltered.flags.any(axis=1).sum()
+    print(f"  prefilter keeps:   {kept} of {would_flag} flagged posts")
+    print(f"  flags by aspect:   {once.flags.sum(axis=0)} of {unfiltered.flags.sum(axis=0)}")
+    return [once, long]
+
+
+def on_gpu(mixed: list[Post], everyday: list[Post]) -> list[Run]:
+    """Starting PyTorch takes seconds, so only long runs show what a GPU does."""
+    cpu, gpu = (run_scan(mixed + everyday, device=each) for each in ("cpu", "cuda"))
+    differences, flips = np.abs(cpu.scores - gpu.scores), cpu.flags != gpu.flags
+    print(f"All posts, once:     {gpu}")
+    print(f"  on the CPU:        {cpu}")
+    print(f"  flags that differ: {flips.sum()} of {flips.size:,}")
+    print(f"  scores differ by:  {differences.mean():.4f} on average, {differences.max():.3f} at most")
+    print(f"Mixed posts:         {(long := run_scan(mixed * 150, device='cuda'))}")
+    print(f"Everyday posts:      {run_scan(everyday * 50, device='cuda')}")
+    return [long]
 
 
 @click.command(help=__doc__)
@@ -55,37 +86,16 @@ def main(device: str) -> None:
     if not DATA.is_dir():
         print("Skipped: no real posts. Set MHL_TEST_DATA to their folder.")
         return
-    model, on_device = folder.load(), f"--device={device}"
     mixed = read_unlabelled([DATA / "dev.jsonl"])
     everyday = list(filter(is_kept_for_measuring, read_unlabelled([DATA / "unlabelled.jsonl.gz"])))
-    repeats = 400 if device == "cuda" else 5
-
-    once, long = run_scan(mixed, on_device), run_scan(mixed * repeats, on_device)
+    model = folder.load()
     print(f"{model.name} on {device}. Times include start-up.")
-    print(f"One post:            {run_scan(mixed[:1], on_device)}")
-    print(f"Mixed posts:         {once}")
-    print(f"  repeated:          {long}")
-    print(f"Everyday posts:      {(ordinary := run_scan(everyday, on_device))}")
-    print(f"  repeated:          {run_scan(everyday * (repeats // 4 + 4), on_device)}")
-    print(f"  flagged:           {ordinary.flags.any(axis=1).mean():.2%}")
-    print(f"  prefilter drops:   {np.mean([not each.aspects for each in Screen(model)(everyday)]):.1%}")
-
-    unfiltered = run_scan(mixed, on_device, "--prefilter=none")
-    kept, would_flag = once.flags.any(axis=1).sum(), unfiltered.flags.any(axis=1).sum()
-    print(f"With no prefilter:   {unfiltered}")
-    print(f"  prefilter keeps:   {kept} of {would_flag} flagged posts")
-    print(f"  flags by aspect:   {once.flags.sum(axis=0)} of {unfiltered.flags.sum(axis=0)}")
-    if device == "cuda":
-        on_cpu, on_gpu = (run_scan(mixed + everyday, f"--device={each}") for each in ("cpu", "cuda"))
-        differences = np.abs(on_cpu.scores - on_gpu.scores)
-        flips = on_cpu.flags != on_gpu.flags
-        print(f"Against the CPU:     {flips.sum()} of {flips.size:,} flags differ")
-        print(f"  scores differ by:  {differences.mean():.4f} on average, {differences.max():.3f} at most")
-
-    rate = baseline.posts_a_second(mixed, [any(flags) for flags in once.flags], model.vocabulary, device)
+    runs = on_gpu(mixed, everyday) if device == "cuda" else on_cpu(mixed, everyday, Screen(model))
+    reaches_third = runs[0].flags[: len(mixed)].any(axis=1).tolist()
+    rate = baseline.posts_a_second(mixed, reaches_third, model.vocabulary, device)
     print(f"Baseline:            {rate:,.1f} mixed posts a second, its start-up not counted")
-    ratios = (len(run.flags) / run.seconds / rate for run in (once, long))
-    print("Times the baseline:  {:.1f}, or {:.1f} on the repeated posts".format(*ratios))
+    for run in runs:
+        print(f"Times the baseline:  {len(run.flags) / run.seconds / rate:.1f} on {len(run.flags):,} posts")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The optimisation loop that every stage of training uses."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from detector.network import Network
 from training.progress import track
 
 WARM_UP_SHARE = 0.06
@@ -26,6 +28,19 @@ def mixed_precision(device: str | None = None) -> torch.autocast:
         torch.cuda.is_bf16_supported(False) if device == "cuda" else torch.cpu._is_avx512_bf16_supported()
     )
     return torch.autocast(device, torch.bfloat16, enabled=native)
+
+
+def limit_caches() -> None:
+    """PyTorch keeps buffers for 1,024 shapes of matrix, gigabytes in all, and most batches bring new ones."""
+    for cache in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "32")
+
+
+def freeze(network: Network, layers: int) -> None:
+    """Keep so many lower layers as they are, and with them the embeddings. The top layer always learns."""
+    if frozen := min(layers, network.shape.layers - 1):
+        for part in (network.tokens, network.positions, network.norm, network.layers[:frozen]):
+            part.requires_grad_(False)
 
 
 def steps(module: nn.Module, groups: Iterable[dict[str, Any]], count: int, description: str) -> Iterator[int]:

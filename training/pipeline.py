@@ -2,7 +2,6 @@
 
 import copy
 import dataclasses
-import os
 from functools import partial
 from pathlib import Path
 
@@ -23,7 +22,7 @@ from training.excerpts import Excerpts
 from training.finishing import finish
 from training.guessing import with_evidence
 from training.labels import truth
-from training.loop import best_device
+from training.loop import best_device, limit_caches
 from training.recipes import Recipe
 from training.scoring import post_logits, token_logits
 from training.student import distil
@@ -35,9 +34,7 @@ EVIDENCE_EMPHASIS = 60
 
 def train(data: Data, base_name: str, recipe: Recipe, out: Path, work: Path) -> None:
     """Write a model folder to `out`, keeping each finished stage under `work` until then."""
-    # PyTorch keeps buffers for 1,024 shapes of matrix, gigabytes in all, and most batches bring new ones.
-    for cache in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
-        os.environ.setdefault(cache, "32")
+    limit_caches()
     data = dataclasses.replace(data, labelled=with_evidence(data.labelled))
     if recipe.contrast_pairs and data.aspects == ASPECTS:
         data = dataclasses.replace(data, written=contrast.training_examples())

@@ -30,6 +30,8 @@ from training.loop import best_device
 from training.recipes import Positive
 
 HEAD = Head("affect", outputs=2)
+WRITTEN = Path(__file__).parents[1] / "data" / "affect"
+"""Sentences of board posts' kind, written and rated by a model."""
 LONGEST_RATED = 254
 IMITATION_WEIGHT = 8
 TEXT = ("text", "content", "word", "phrase", "sentence")

@@ -50,15 +50,12 @@ class Curriculum:
         self.essays = [essay.post() for essay in essays]
 
         first_fold = read_documents([sets / "ecpe/fold1_test.txt"])
-        # The tenth fold is for choosing the threshold on.
-        unseen = {
-            document.clauses for document in first_fold + read_documents([sets / "ecpe/fold10_test.txt"])
-        }
+        unseen = {document.clauses for document in first_fold}
         documents = [d for d in read_documents([sets / "ecpe/all_data_pair.txt"]) if d.clauses not in unseen]
         self._clinic, fifth = split(read_questions([sets / "public_health_questions/train.csv"]))
         self.courses = {
             "affect": Course(
-                affect.read([sets / "chinese_emobank"]),
+                affect.read([sets / "chinese_emobank", affect.WRITTEN]),
                 affect.read([sets / "rocling2021_edu/test_ans.csv"]),
                 Extras(unlabelled=[posts / "train.jsonl"]),
             ),

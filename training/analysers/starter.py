@@ -41,11 +41,11 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     """How to distil. The defaults need a GPU."""
 
     shape: Shape = Shape(
-        layers=4, width=256, heads=4, inner_width=1024, window=LONGEST_ROW - 2, overlap=0, smoothing=1
+        layers=4, width=320, heads=5, inner_width=896, window=LONGEST_ROW - 2, overlap=0, smoothing=1
     )
-    batch_tokens: Count = 16_384
+    batch_tokens: Count = 8192
     repeats: Amount = 2
-    rate: Positive = 1.2e-3
+    rate: Positive = 1e-3
     general_steps: Count = 5000
     """Of learning the base's states, before any task."""
     task_steps: Count = 8000

@@ -14,7 +14,7 @@ from detector.folder import Count, Shape
 from detector.network import Network
 from detector.vocabulary import PAD, Integers
 from training.base import Base, load_base
-from training.loop import against_gradient, best_device, mixed_precision, steps
+from training.loop import against_gradient, best_device, freeze, limit_caches, mixed_precision, steps
 from training.recipes import Amount, Positive
 
 LONGEST_ROW = 512
@@ -39,10 +39,16 @@ class Tuning(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     """The result is the mean of the weights at this many evenly spaced points in the second half."""
     adversarial_step: Annotated[float, msgspec.Meta(ge=0)] = 0.0
     """Above zero, each batch is learnt again with the embeddings moved this far the worst way."""
+    frozen_layers: Amount = 0
+
+    def __post_init__(self) -> None:
+        if self.adversarial_step and self.frozen_layers:
+            raise ValueError("frozen_layers holds the embeddings still, so it needs adversarial_step = 0")
 
 
 def start(base: str, posts: Sequence[Post], outputs: int) -> Base:
     """A pretrained BERT with so many outputs at each token, on the best device."""
+    limit_caches()
     reading = Shape(layers=1, width=1, heads=1, inner_width=1, window=LONGEST_ROW - 2, overlap=0, smoothing=1)
     loaded = load_base(base, posts, reading, outputs)
     loaded.network.to(best_device())
@@ -57,6 +63,7 @@ def fine_tune(network: Network, rows: Integers, loss: Loss, tuning: Tuning, desc
     drawn = [batch for _ in range(tuning.epochs) for batch in batches(room, tuning.batch_tokens, random)]
     checkpoints = np.linspace(len(drawn) // 2, len(drawn), tuning.averaged, dtype=int)[:-1]
 
+    freeze(network, tuning.frozen_layers)
     waiting = on_device(rows, drawn, network.head.weight.device)
     average = AveragedModel(network)
 

@@ -27,7 +27,7 @@ from training.analysers.task import Figures, Job, Trained
 from training.analysers.tuning import Loss, Tuning, fine_tune, start
 from training.base import Base, save_base
 from training.dataset import FEWEST_OF_A_CLASS
-from training.loop import best_device
+from training.loop import best_device, freeze
 
 NOT_QUESTIONS = Path(__file__).parents[2] / "data" / "not_questions.txt"
 
@@ -57,6 +57,7 @@ def train(job: Job[Question, Recipe]) -> Trained:
     base = start(job.base, posts, len(labels))
     files = {}
     if knowledge:
+        freeze(base.network, recipe.frozen_layers)
         infuse(base, knowledge, recipe.infusion, recipe.seed)
         files = _as_files(base)
 

@@ -26,6 +26,8 @@ class Infusion(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     """The table `[infusion]` of a recipe."""
 
     epochs: Count = 1
+    passages: Count | None = None
+    """Read a random draw of so many, in place of all."""
     batch_tokens: Count = 12_288
     rate: Positive = 5e-5
     passage_tokens: Annotated[int, msgspec.Meta(ge=1, le=400)] = 128
@@ -36,6 +38,7 @@ def infuse(base: Base, knowledge: Sequence[Knowledge], recipe: Infusion, seed: i
     """Train the base in place."""
     network, device = base.network, base.network.head.weight.device
     random = np.random.default_rng(seed)
+    knowledge = [knowledge[number] for number in random.permutation(len(knowledge))[: recipe.passages]]
     rows, focuses = masked_rows(knowledge, base.vocabulary, recipe.passage_tokens)
     kinds, aspects = np.unique([each.aspect for each in knowledge], return_inverse=True)
     lengths, focus_lengths = (rows != PAD).sum(axis=1), (focuses != PAD).sum(axis=1)
