@@ -114,7 +114,9 @@ def test_evidence_by_mouse_and_every_page_in_both_languages_with_text_as_text(
             for path in PAGES:
                 assert page.goto(server.url + path).status == 200
                 assert sign_out in page.inner_text("header")
-                assert not page.locator("main img, main script:not([src]), main i:not(.key), option b").count()
+                assert not page.locator(
+                    "main img, main script:not([src]), main i:not(.key), option b"
+                ).count()
         page.goto(f"{server.url}/posts")
         assert "<script>alert(1)</script>" in page.inner_text(".text")
         page.goto(f"{server.url}/sql")
