@@ -91,7 +91,7 @@ def main(device: str) -> None:
     model = folder.load()
     print(f"{model.name} on {device}. Times include start-up.")
     runs = on_gpu(mixed, everyday) if device == "cuda" else on_cpu(mixed, everyday, Screen(model))
-    reaches_third = runs[0].flags[: len(mixed)].any(axis=1).tolist()
+    reaches_third = [any(flags) for flags in runs[0].flags[: len(mixed)]]
     rate = baseline.posts_a_second(mixed, reaches_third, model.vocabulary, device)
     print(f"Baseline:            {rate:,.1f} mixed posts a second, its start-up not counted")
     for run in runs:

@@ -13,7 +13,7 @@ import msgspec
 
 from corpus.findings import Candidate
 from corpus.posts import MAX_POST_CHARACTERS, Post, SetAside
-from store.writes import MAX_NAME_CHARACTERS
+from store.tables import MAX_NAME_CHARACTERS
 
 VERSION = 1
 MAX_MESSAGE_BYTES = 4 * 2**20
