@@ -28,7 +28,7 @@ def main(data: Path, base: str, recipe: Path | None, settings: bool, out: Path |
     if settings:
         unseen = {file for file in files if file.match("CVA[ST]_5*")}
     tests = affect.read(sorted(unseen))
-    job = Job(affect.read(sorted(files - unseen)), base, read_toml(recipe, affect.Recipe))
+    job = Job(affect.read([*sorted(files - unseen), affect.WRITTEN]), base, read_toml(recipe, affect.Recipe))
 
     def show(stage: str, ratings: np.ndarray) -> None:
         figures = affect.compare(ratings, tests)
@@ -39,9 +39,11 @@ def main(data: Path, base: str, recipe: Path | None, settings: bool, out: Path |
         members.append(member)
         ratings.append(affect.predict(member.reader(), tests))
         show(f"Member {len(members)}", ratings[-1])
-    show("Their mean", np.mean(ratings, axis=0))
-    final = affect.merge(members, job, read_unlabelled([data / "posts/train.jsonl"]))
-    show("After pseudo-labels", affect.predict(final.reader(), tests))
+    final = members[-1]
+    if len(members) > 1:
+        show("Their mean", np.mean(ratings, axis=0))
+        final = affect.merge(members, job, read_unlabelled([data / "posts/train.jsonl"]))
+        show("After pseudo-labels", affect.predict(final.reader(), tests))
     if out:
         pipeline.save(out, final)
         show(

@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from training.analysers import pipeline
-from training.analysers.questions.boards import board_questions
 from training.analysers.questions.classifier import Recipe, figures, probabilities, train
 from training.analysers.questions.reading import read_questions, split
 from training.analysers.task import Extras, Job
@@ -22,9 +21,6 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option("--recipe", "recipe_file", type=click.Path(path_type=Path), help="A TOML file.")
 @click.option("--infuse", is_flag=True, help="Read the encyclopedia first.")
 @click.option("--settings", is_flag=True, help="Measure on a fifth of the training part, to choose settings.")
-@click.option(
-    "--posts", type=FOLDER, help="Also learn from these boards' posts, as the starter's teacher does."
-)
 @click.option("--out", type=click.Path(path_type=Path), help="Save the model there.")
 @click.option("--predictions", type=click.Path(path_type=Path), help="A JSON file for every probability.")
 def main(
@@ -33,7 +29,6 @@ def main(
     recipe_file: Path | None,
     infuse: bool,
     settings: bool,
-    posts: Path | None,
     out: Path | None,
     predictions: Path | None,
 ) -> None:
@@ -41,8 +36,6 @@ def main(
     learnt, unseen = split(read_questions([datasets / "public_health_questions/train.csv"]))
     if settings:
         learnt, unseen = split(learnt)
-    if posts:
-        learnt += board_questions(posts)
     extras = Extras(knowledge=[datasets / "encyclopedia/passages.jsonl.gz"] if infuse else [])
     trained = train(Job(learnt, base, read_toml(recipe_file, Recipe), extras))
     reader = trained.reader()

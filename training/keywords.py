@@ -14,7 +14,7 @@ MINED_WORDS = 50
 FEWEST_USES = 3
 """Below this, rare words win by chance."""
 
-_simplify = opencc.OpenCC("tw2s").convert
+simplify = opencc.OpenCC("tw2s").convert
 
 
 def with_keywords(aspects: Sequence[Aspect], examples: Sequence[Example]) -> tuple[Aspect, ...]:
@@ -53,5 +53,5 @@ def _count(texts: Iterable[str]) -> Counter[str]:
 def split_words(text: str) -> Iterator[str]:
     """The segmenter knows simplified words alone, so it reads a copy that has the same offsets."""
     text = "".join(text.split()).encode(errors="replace").decode()
-    simplified = "".join(_simplify(character)[:1] or character for character in text)
+    simplified = "".join(simplify(character)[:1] or character for character in text)
     return (text[start:end] for _, start, end in rjieba.tokenize(simplified))

@@ -1,40 +1,20 @@
 import numpy as np
-import torch
 
-from detector.folder import Shape
-from detector.network import Network
-from detector.vocabulary import END, MASK, PAD, START
-from training.analysers.distillation import Teacher, distil, in_turn
+from corpus.posts import Post
+from detector.analysers.running import Analysers
+from detector.vocabulary import PAD, START
+from training.analysers.distillation import answers_of
+from training.analysers.starter import ask
 from training.analysers.tuning import batches
 
-SHAPE = Shape(layers=2, width=32, heads=2, inner_width=64, window=16, overlap=0, smoothing=1)
-LETTERS = 20
 
-
-def some_rows(seed):
-    random = np.random.default_rng(seed)
-    rows = random.integers(MASK + 1, LETTERS, (200, 12))
-    ends = random.integers(6, 12, (200, 1))
-    rows = np.select([np.arange(12) < ends, np.arange(12) == ends], [rows, END], PAD)
-    rows[:, [0, 3]] = START, MASK
-    return rows
-
-
-def test_one_student_follows_each_teacher_in_that_teachers_outputs():
-    torch.manual_seed(0)
-    networks = [Network(SHAPE, LETTERS, outputs) for outputs in (1, 2)]
-
-    def imitation(rows, logits, wanted):
-        assert (rows[:, 3] == MASK).all() and ((rows == END).sum(dim=1) == 1).all(), "noise keeps the layout"
-        return (logits - wanted).square().mean()
-
-    student = Network(SHAPE, LETTERS, 3)
-    teachers = [Teacher(each, in_turn([some_rows(0)], 128, seed=0), imitation) for each in networks]
-    distil(student, teachers, count=160, rate=0.01, repeats=1, description="")
-    unseen = torch.from_numpy(some_rows(1))
-    wanted = torch.cat([each(unseen, padded=True) for each in networks], dim=2)
-    errors = (student(unseen, padded=True) - wanted).square().mean(dim=(0, 1))
-    assert (errors < 0.2 * wanted.var(dim=(0, 1))).all()
+def test_answers_hold_both_turns_with_the_teachers_own_outputs():
+    teacher = Analysers(["causes"], device="cpu").readers["causes"]
+    posts = [Post("1", "昨天被公司裁員，我真的很難過"), Post("2", ""), Post("3", "公車來了")]
+    answers = answers_of(teacher, ask, posts)
+    assert (answers.rows == START).sum(axis=1).tolist() == [1, 1, 2], "a second turn fences its clause"
+    np.testing.assert_array_equal(answers.logits, teacher(answers.rows))
+    assert answers.logits[answers.rows != PAD].all()
 
 
 def test_an_epoch_has_each_row_once_in_batches_of_about_the_size():

@@ -33,7 +33,6 @@ HEAD = Head("affect", outputs=2)
 WRITTEN = Path(__file__).parents[1] / "data" / "affect"
 """Sentences of board posts' kind, written and rated by a model."""
 LONGEST_RATED = 254
-IMITATION_WEIGHT = 8
 TEXT = ("text", "content", "word", "phrase", "sentence")
 VALENCE = ("valence", "valence_mean", "v_mean_adj")
 AROUSAL = ("arousal", "arousal_mean", "a_mean_adj")
@@ -152,7 +151,7 @@ def _pooled(rows: Tensor, logits: Tensor) -> Tensor:
 
 
 def imitation(rows: Tensor, logits: Tensor, wanted: Tensor) -> Tensor:
-    return IMITATION_WEIGHT * _pooled(rows, logits - wanted).square().mean()
+    return _pooled(rows, logits - wanted).square().mean()
 
 
 def predict(reader: Reader, examples: Sequence[Rated]) -> Floats:

@@ -1,31 +1,31 @@
 """What the analysers' starter and its teachers learn from, and what they are measured on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 from typing import Any
 
+import rjieba
+
 from corpus.posts import Post
 from corpus.sentences import find_sentences
-from detector.analysers.affect import sentences_of
-from detector.analysers.questions import asking_passages, whole_questions
-from detector.analysers.reader import Reader
-from detector.vocabulary import Integers
+from detector.analysers.affect import LONGEST_SENTENCE, SHORTEST_SENTENCE
 from training.analysers import affect
-from training.analysers.causes import WRITTEN_POSTS
-from training.analysers.causes.documents import read_documents
+from training.analysers.causes.documents import COMMA, Document, read_documents
 from training.analysers.causes.lessons import variants
-from training.analysers.distillation import rows_asked_for
 from training.analysers.questions.boards import board_questions
 from training.analysers.questions.reading import read_questions, split
 from training.analysers.rubric.reading import read_essays
-from training.analysers.task import Extras, load_task
+from training.analysers.task import load_task
+from training.keywords import simplify
 from training.labels import read_unlabelled
 from training.starter import MOOD_BOARDS, is_kept_for_measuring
 
-REMIXES = 10
-"""New texts for each labelled one, since a student would learn those by heart."""
+CLAUSES_BEFORE, CLAUSES_AFTER = 4, 2
+LONGEST_SCENE = 130
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ class Course:
 
     examples: Sequence[Any]
     tests: Sequence[Any]
-    extras: Extras = field(default_factory=Extras)
+    for_student: Sequence[Any] = ()
+    """More examples, which the teacher does without."""
 
 
 class Curriculum:
@@ -52,49 +53,70 @@ class Curriculum:
         first_fold = read_documents([sets / "ecpe/fold1_test.txt"])
         unseen = {document.clauses for document in first_fold}
         documents = [d for d in read_documents([sets / "ecpe/all_data_pair.txt"]) if d.clauses not in unseen]
-        self._clinic, fifth = split(read_questions([sets / "public_health_questions/train.csv"]))
+        clinic, fifth = split(read_questions([sets / "public_health_questions/train.csv"]))
         self.courses = {
             "affect": Course(
                 affect.read([sets / "chinese_emobank", affect.WRITTEN]),
                 affect.read([sets / "rocling2021_edu/test_ans.csv"]),
-                Extras(unlabelled=[posts / "train.jsonl"]),
             ),
             "causes": Course(documents, first_fold),
-            "questions": Course([*self._clinic, *board_questions(posts)], fifth),
+            "questions": Course(clinic, fifth, board_questions(posts)),
         }
 
-    def texts(self, task: str) -> list[Post]:
-        return [*map(load_task(task).post, self.courses[task].examples)]
-
-    def everything(self) -> list[Post]:
-        labelled = [post for task in self.courses for post in self.texts(task)]
-        return [*labelled, *self.personal, *self.essays, *self.everyday]
-
-    def pools(self, teacher: Reader) -> list[Integers]:
-        """Rows for a task's teacher to answer: some like its own data, and some from boards and essays."""
-        task, encode = teacher.head.task, teacher.vocabulary.encode
-        own = self.texts(task)
+    def unlabelled(self, task: str, count: int) -> list[Post]:
+        """Up to so many new texts for a teacher to answer, since a student learns the labelled by heart."""
+        random, examples = Random(0), self.courses[task].examples
+        own = [load_task(task).post(example).content for example in examples]
         if task == "causes":
-            documents = [*self.courses[task].examples, *read_documents([WRITTEN_POSTS])]
-            own = [document.post for document in documents] + variants(documents, REMIXES * len(own), seed=0)
-            return [rows_asked_for(teacher, posts) for posts in (own, self.personal + self.essays[::2])]
-        if task == "questions":
-            clinic = [question.post() for question in self._clinic]
-            whole, posts = encode(own + _remix(clinic)), self.personal * 2 + self.everyday + clinic
-            tokens = encode(posts)
-            return [whole_questions(whole).rows(whole), asking_passages(posts, tokens).rows(tokens)]
-        groups = (own * 2 + _remix(own) + self.texts("causes"), self.personal + self.essays, self.everyday)
-        return [sentences_of(posts, tokens := encode(posts)).rows(tokens) for posts in groups]
+            # The teacher knows only news, and would take every symptom on a mood board for an emotion.
+            scenes = [*_scenes(self.everyday + self.essays, examples)]
+            kinds = [scenes, scenes, [post.content for post in variants(examples, count, seed=0)]]
+        elif task == "affect":
+            words = _common_words(self.personal + self.essays, count // 4)
+            kinds = [words, _sentences(self.personal), _sentences(self.essays), _remixes(own, count)]
+        else:
+            kinds = [_remixes(own, count)]
+        drawn = (text for kind in kinds for text in random.sample(kind, min(len(kind), count // len(kinds))))
+        return [Post("", text) for text in dict.fromkeys(drawn)]
 
 
-def _remix(posts: Sequence[Post]) -> list[Post]:
+def _clauses(text: str) -> list[str]:
+    return [text[start:end] for start, end in find_sentences(text, 0, 0)]
+
+
+def _sentences(posts: Sequence[Post]) -> list[str]:
+    texts = (post.content for post in posts)
+    return [
+        t[start:end] for t in texts for start, end in find_sentences(t, SHORTEST_SENTENCE, LONGEST_SENTENCE)
+    ]
+
+
+def _common_words(posts: Sequence[Post], count: int) -> list[str]:
+    uses = Counter(word for post in posts for word in rjieba.cut(simplify(post.content)) if word.isalpha())
+    return [word for word, _ in uses.most_common(count)]
+
+
+def _scenes(posts: Sequence[Post], documents: Sequence[Document]) -> Iterator[str]:
+    """The clauses around each use of a word that shows an emotion in one of the documents."""
+    words = {word for document in documents for word in document.keywords.values() if len(word) > 1}
+    keyword = re.compile("|".join(map(re.escape, words)))
+    for post in posts:
+        clauses = re.findall(r"\w+", simplify(post.content))
+        for number, clause in enumerate(clauses):
+            scene = COMMA.join(clauses[max(0, number - CLAUSES_BEFORE) : number + CLAUSES_AFTER + 1])
+            if keyword.search(clause) and len(scene) <= LONGEST_SCENE:
+                yield scene
+
+
+def _remixes(texts: Sequence[str], count: int) -> list[str]:
     """The beginning of one text and the end of another, with some clauses left out."""
     random = Random(0)
-    texts = [[p.content[start:end] for start, end in find_sentences(p.content, 0, 0)] for p in posts]
+    divided = [clauses for clauses in map(_clauses, texts) if len(clauses) > 1]
     remixed = []
-    for first, second in zip(texts * REMIXES, random.choices(texts, k=REMIXES * len(texts)), strict=True):
+    for _ in range(count):
+        first, second = random.choices(divided, k=2)
         clauses = first[: random.randint(0, len(first))] + second[random.randint(0, len(second)) :]
         kept = random.uniform(0.7, 1)
         if text := "".join(clause for clause in clauses if random.random() < kept):
-            remixed.append(Post("", text))
+            remixed.append(text)
     return remixed

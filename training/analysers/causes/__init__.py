@@ -47,7 +47,7 @@ class Recipe(Tuning, frozen=True, kw_only=True):
     """How many clauses without an emotion the classifier learns from, for each clause with one."""
     reworded_share: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.15
     """How often a keyword is changed for another of the same emotion."""
-    written_repeats: Amount = 2
+    written_repeats: Amount = 1
     """How often an epoch has the first-person texts that were written for the project."""
 
 

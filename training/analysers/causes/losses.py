@@ -93,12 +93,14 @@ def imitation(rows: Tensor, logits: Tensor, wanted: Tensor) -> Tensor:
     classing = functional.kl_div(
         ours.classes.log_softmax(2), theirs.classes.log_softmax(2), reduction="none", log_target=True
     )
+    keywords, their_keywords = (each[..., KEYWORD] / IMITATION_TEMPERATURE for each in (logits, wanted))
     total = (
         (classing.sum(2) * ours.first_turn).sum()
         + ANY_CAUSE_WEIGHT * _yes_or_no(ours.any_cause, theirs.any_cause.sigmoid(), ours.first_turn)
+        + KEYWORD_WEIGHT * _yes_or_no(keywords, their_keywords.sigmoid(), ours.first_turn_words)
         + _yes_or_no(ours.answers, theirs.answers.sigmoid(), ours.second_turn)
     )
-    return total / len(rows)
+    return IMITATION_TEMPERATURE * total / len(rows)
 
 
 def _yes_or_no(logits: Tensor, right: Tensor, counted: Tensor) -> Tensor:
