@@ -45,6 +45,13 @@ def training_examples() -> list[Example]:
     return [example for pair in read_pairs() if not pair.held_out for example in (pair.yes, pair.no)]
 
 
+def single_texts() -> list[Example]:
+    """Written texts without a partner, one to a line."""
+    files = sorted(FOLDER.with_name("written").glob("*.txt"))
+    lines = (line for file in files for line in file.read_text(encoding="utf-8").splitlines())
+    return [_example("", line) for line in lines if not line.startswith("#")]
+
+
 def _example(name: str, marked: str) -> Example:
     evidence: dict[str, list[Passage]] = {aspect.name[0]: [] for aspect in ASPECTS}
     removed = 0

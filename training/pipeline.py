@@ -36,7 +36,7 @@ def train(data: Data, base_name: str, recipe: Recipe, out: Path, work: Path) -> 
     """Write a model folder to `out`, keeping each finished stage under `work` until then."""
     limit_caches()
     data = dataclasses.replace(data, labelled=with_evidence(data.labelled))
-    if recipe.contrast_pairs and data.aspects == ASPECTS:
+    if recipe.contrast_pairs and data.aspects == ASPECTS and not data.written:
         data = dataclasses.replace(data, written=contrast.training_examples())
     checkpoints = Checkpoints(work, data.labelled, data.posts, data.written, base_name, recipe)
     torch.manual_seed(recipe.seed)

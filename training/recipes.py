@@ -32,15 +32,9 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     negatives_per_positive: Positive = 1.0
     frozen_layers: Amount = 3
     """Lower layers that stay as they are, and with them the embeddings."""
-    teacher_masking: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.0
-    adversarial_step: Annotated[float, msgspec.Meta(ge=0)] = 0.0
 
     distillation_tokens: Amount = 0
     """With none there is no student, and the teacher is served."""
     repeats: Amount = 5
     """How often each of the teacher's answers is used again, since it costs more than a student's step."""
     student_rate: Positive = 7e-4
-
-    def __post_init__(self) -> None:
-        if self.adversarial_step and self.frozen_layers:
-            raise ValueError("adversarial_step moves the embeddings, so it needs frozen_layers = 0")

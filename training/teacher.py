@@ -10,10 +10,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from detector.network import Network
-from detector.vocabulary import FIELDS, MASK, Floats, Tokens, Vocabulary
+from detector.vocabulary import FIELDS, Floats, Tokens, Vocabulary
 from detector.windows import Windows
 from training.labels import Example
-from training.loop import against_gradient, freeze, mixed_precision, steps
+from training.loop import freeze, mixed_precision, steps
 from training.recipes import Recipe
 
 BATCHES_SORTED_TOGETHER = 4
@@ -68,13 +68,7 @@ def teach(network: Network, labels: TokenLabels, recipe: Recipe, seed: int, desc
             labels.evidence[cells],
         )
         rows, answers, evidence = (torch.from_numpy(array).to(device, non_blocking=True) for array in arrays)
-        if recipe.teacher_masking:
-            hidden = torch.rand(rows.shape, device=device) < recipe.teacher_masking
-            rows = rows.masked_fill(hidden & (rows > MASK), MASK)
         _loss(network, rows, answers, evidence).backward()
-        if recipe.adversarial_step:
-            with against_gradient(network.tokens.weight, recipe.adversarial_step):
-                _loss(network, rows, answers, evidence).backward()
 
 
 def _epoch(labels: TokenLabels, recipe: Recipe, random: np.random.Generator) -> Iterator[Windows]:

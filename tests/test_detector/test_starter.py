@@ -3,6 +3,7 @@
 import textwrap
 
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from corpus.posts import Post
 from detector import folder
@@ -10,9 +11,10 @@ from detector.cascade import Cascade
 from detector.screening import Screen
 from tests.shared_data import SHARED, needs_real_data
 from training.aspects import ASPECTS
-from training.contrast import read_pairs
+from training.contrast import read_pairs, single_texts
 from training.evaluation import evaluate
-from training.labels import read_examples
+from training.labels import read_examples, truth
+from training.starter import starter_data
 
 TOLD = "去年被診斷出憂鬱症，每天晚上都哭到睡不著，覺得活著好痛苦，現在每兩週去身心科回診拿藥"
 EVERYDAY = "週末跟朋友去河濱騎腳踏車，中午吃了牛肉麵，回程還去看了棒球賽，九局下半逆轉真的很精彩。\n"
@@ -65,6 +67,23 @@ def test_contrast_pairs_that_it_never_saw_are_told_apart(aspect):
     )
     ranked = [a.findings[aspect].score > b.findings[aspect].score for a, b in zip(yes, no, strict=True)]
     assert sum(ranked) >= 0.85 * len(pairs) > 0
+
+
+def test_written_texts_with_an_aspect_outscore_their_near_misses():
+    model, examples = folder.load(), single_texts()[::10]
+    verdicts = Cascade(model, "cpu")(Screen(model, "none")([each.post for each in examples]))
+    for column, aspect in enumerate(("disorder", "emotion")):
+        found = [verdict.findings[aspect].score for verdict in verdicts]
+        assert roc_auc_score(truth(examples)[:, column], found) > 0.95
+
+
+@needs_real_data
+def test_the_spare_evidence_lies_in_posts_that_have_its_aspect():
+    plain, fuller = (starter_data(SHARED / "posts", with_spare=each).labelled for each in (False, True))
+    assert (truth(plain) == truth(fuller)).all() and plain != fuller
+    for example in fuller:
+        for label in example.labels:
+            assert all(label.positive and passage.quote(example.post) for passage in label.evidence)
 
 
 @needs_real_data
