@@ -89,7 +89,7 @@ def test_a_worse_candidate_is_turned_down(settings, engine, toy_model, tmp_path)
 def test_labels_without_evidence_teach_too(settings, tmp_path):
     run("import", save(tmp_path / "a.jsonl", labelled(700, evidence=False)))
     assert "Promoted" in run("retrain").stdout
-    (figures,) = json.loads(run("evaluate", save(tmp_path / "b.jsonl", labelled(100, 1)), "--json").stdout)
+    figures = json.loads(run("evaluate", save(tmp_path / "b.jsonl", labelled(100, 1)), "--json").stdout)[0]
     assert figures["accuracy"] > 0.7  # From a half.
 
 

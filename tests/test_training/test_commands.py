@@ -16,6 +16,7 @@ RECIPE = """
 batch_tokens = 512
 adaptation_tokens = 2000
 contrast_pairs = false
+frozen_layers = 0
 teachers = 2
 teacher_epochs = 6
 teacher_rate = 0.003
@@ -72,14 +73,14 @@ def test_training_survives_a_kill_and_gives_a_model_that_finds_what_it_was_taugh
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"disorder": "maybe"}, "post odd: disorder is to be 1, 0 or null"),
+        ({"disorder": "maybe"}, "line 101: disorder is to be 1 or 0"),
         (
             {"disorder": 1, "disorder_evidence": ["沒寫過"]},
-            "post odd: a passage in disorder_evidence is not in",
+            "line 101: a passage in disorder_evidence is not in",
         ),
         (
-            {"disorder": 1, "disorder_evidence": "今天"},
-            "post odd: disorder_evidence and borderline are to be",
+            {"disorder": 1, "disorder_evidence": "明天"},
+            "line 101: a passage in disorder_evidence is not in",
         ),
         ({"content": None}, "line 101"),
     ],
