@@ -84,6 +84,7 @@ class Detector:
     def _consume(self, consumer: KafkaConsumer, publisher: Publisher, writer: ThreadPoolExecutor) -> None:
         consumer.subscribe([self.process.cluster.candidates, self.process.cluster.dead])
         saving: Future[Offsets] | None = None
+        uncommitted: Offsets = {}
         size = FIRST_BATCH_POSTS
         while not self.process.stop.is_set():
             records, offsets = poll(consumer, BUSY_WAIT_MS if saving else IDLE_WAIT_MS, size)
@@ -94,12 +95,10 @@ class Detector:
                 judged = self._judge(records)
                 rate = len(records) / (time.perf_counter() - start)
                 size = min(BATCH_POSTS, math.ceil(rate * BATCH_SECONDS))
-            saved = saving.result() if saving else None
+            uncommitted |= saving.result() if saving else {}
             saving = writer.submit(self._save, judged, offsets, publisher) if judged else None
-            if saved:
-                _commit(consumer, saved)
-        if saving:
-            _commit(consumer, saving.result())
+            uncommitted = _commit(consumer, uncommitted)
+        _commit(consumer, uncommitted | (saving.result() if saving else {}))
 
     def _judge(self, records: list[Record]) -> _Judged:
         dead_topic = self.process.cluster.dead
@@ -138,7 +137,15 @@ class Detector:
         return offsets
 
 
-def _commit(consumer: KafkaConsumer, offsets: Offsets) -> None:
-    # After a rebalance, the batch is read again by whichever detector has its partitions.
+def _commit(consumer: KafkaConsumer, offsets: Offsets) -> Offsets:
+    """Return those to try again: a rebalance refuses commits, and a partition that stays may not be reread.
+
+    One that has moved is read again by its new owner.
+    """
+    held = consumer.assignment()
+    if not (ours := {partition: offset for partition, offset in offsets.items() if partition in held}):
+        return {}
     with metrics.BATCH_SECONDS.labels("commit").time(), suppress(CommitFailedError, RebalanceInProgressError):
-        consumer.commit(offsets, timeout_ms=CONNECT_SECONDS * 1000)
+        consumer.commit(ours, timeout_ms=CONNECT_SECONDS * 1000)
+        return {}
+    return ours
