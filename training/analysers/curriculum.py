@@ -80,15 +80,13 @@ class Curriculum:
         return [Post("", text) for text in dict.fromkeys(drawn)]
 
 
-def _clauses(text: str) -> list[str]:
-    return [text[start:end] for start, end in find_sentences(text, 0, 0)]
+def _pieces(text: str, shortest: int = 0, longest: int = 0) -> list[str]:
+    """Sentences of about these lengths or, without any, clauses."""
+    return [text[start:end] for start, end in find_sentences(text, shortest, longest)]
 
 
 def _sentences(posts: Sequence[Post]) -> list[str]:
-    texts = (post.content for post in posts)
-    return [
-        t[start:end] for t in texts for start, end in find_sentences(t, SHORTEST_SENTENCE, LONGEST_SENTENCE)
-    ]
+    return [each for post in posts for each in _pieces(post.content, SHORTEST_SENTENCE, LONGEST_SENTENCE)]
 
 
 def _common_words(posts: Sequence[Post], count: int) -> list[str]:
@@ -111,7 +109,7 @@ def _scenes(posts: Sequence[Post], documents: Sequence[Document]) -> Iterator[st
 def _remixes(texts: Sequence[str], count: int) -> list[str]:
     """The beginning of one text and the end of another, with some clauses left out."""
     random = Random(0)
-    divided = [clauses for clauses in map(_clauses, texts) if len(clauses) > 1]
+    divided = [clauses for clauses in map(_pieces, texts) if len(clauses) > 1]
     remixed = []
     for _ in range(count):
         first, second = random.choices(divided, k=2)
