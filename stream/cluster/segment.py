@@ -29,6 +29,9 @@ from stream.stages import Screening, screen_posts
 BATCH_WAIT_SECONDS = 0.05
 COMMIT_SECONDS = 0.5
 CHECK_SECONDS = 0.2
+METADATA_SECONDS = 5
+"""How often to ask for the topic's partitions. aiokafka does not repeat a request that failed, and a
+group's leader that has had no answer gives no worker anything to read until it next asks."""
 STALL_SECONDS = 45
 STOP_SECONDS = 6
 
@@ -55,6 +58,7 @@ class Worker(faust.App):
             broker_request_timeout=2 * SESSION_SECONDS,
             broker_rebalance_timeout=SESSION_SECONDS,
             broker_max_poll_records=BATCH_POSTS,
+            consumer_metadata_max_age_ms=METADATA_SECONDS * 1000,
             stream_buffer_maxsize=4 * BATCH_POSTS,
             table_standby_replicas=0,
             topic_allow_declare=False,

@@ -32,6 +32,28 @@ messages.candidate_record = fail_once
 main()
 """
 
+# `mhl`, whose requests for a topic's partitions fail, as in an outage, until it has shared them out once.
+LEADS_UNINFORMED = """
+from pathlib import Path
+from aiokafka.client import AIOKafkaClient
+from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from mhl.cli import main
+
+update, assign = AIOKafkaClient._metadata_update, RoundRobinPartitionAssignor.assign
+
+async def update_late(client, cluster, topics):
+    return (not topics or Path("uninformed").exists()) and await update(client, cluster, topics)
+
+def assign_and_tell(cluster, members):
+    if not cluster.topics():
+        Path("uninformed").touch()
+    return assign(cluster, members)
+
+AIOKafkaClient._metadata_update = update_late
+RoundRobinPartitionAssignor.assign = assign_and_tell
+main()
+"""
+
 
 @contextmanager
 def away(stop, start):
@@ -59,6 +81,16 @@ def test_a_worker_that_fails_starts_itself_again_and_skips_nothing(rig):
     assert "Faust cannot go on (ZeroDivisionError)" in worker.log
     assert worker.end() == 0
     assert_no_text(rig.logs())
+
+
+def test_a_worker_that_subscribed_during_an_outage_finds_its_partitions(rig):
+    rig.publish(map(post, range(5)))
+    rig.start("detect")
+    rig.program = [sys.executable, "-c", LEADS_UNINFORMED]
+    worker = rig.start("segment")
+    rig.wait_until(lambda: rig.count() == 5, seconds=60)
+    assert (rig.working_folder / "uninformed").exists()
+    assert "Faust cannot go on" not in worker.log
 
 
 def test_processes_stop_and_start_while_the_servers_are_away(rig, broker, postgres_server):
