@@ -106,7 +106,7 @@ def _rows(run: Run, course: Course, dev: Sequence[Example], encoded: Encodings) 
     aspects = ASPECTS[: len(run.published)]
     classifier = course.classifier(run.method, len(aspects))
     logits = classifier.reader.score(encoded, np.arange(len(encoded.segments)))
-    logits = highest_by_post(logits, encoded.segments, len(dev))
+    logits = highest_by_post(logits, encoded.segments.texts, len(dev))
     alone = [Aspect(aspect.name) for aspect in aspects]
     plain = _cells(alone, [Calibration()] * len(aspects), logits, dev)
     served = _cells(aspects, classifier.calibrations, logits, dev)

@@ -12,25 +12,26 @@ from numpy.typing import NDArray
 from corpus.clauses import find_clauses
 from corpus.findings import Candidate, Finding, Passage, Stage, Verdict
 from corpus.posts import Post
-from detector.devices import Device, Runtime, open_runtime
+from detector.devices import Device
 from detector.folder import Aspect, Calibration, Model
-from detector.onnx_runtime import OnnxRuntime
-from detector.reading import Peaks, highest_by_post, read_segments, read_windows
+from detector.reading import Peaks, Reader, highest_by_post, log_odds
 from detector.vocabulary import FIELDS, Floats, Tokens
 from detector.windows import Windows
 
 MOST_EVIDENCE = 3
 SCORE_DECIMALS = 4
-CLOSE_CALL = 0.05
+CLOSE_CALL = 0.15
 NOT_REACHED = Finding()
 
 Flags = NDArray[np.bool_]
 
 
 def probabilities(logits: Floats, calibrations: Sequence[Calibration]) -> NDArray[np.float64]:
-    slopes, intercepts = np.array([(each.slope, each.intercept) for each in calibrations]).T
-    sigmoid: NDArray[np.float64] = 0.5 + 0.5 * np.tanh((logits * slopes + intercepts) / 2)
-    return sigmoid.round(SCORE_DECIMALS)
+    return _scores(log_odds(logits, calibrations))
+
+
+def _scores(odds: Floats) -> NDArray[np.float64]:
+    return (0.5 + 0.5 * np.tanh(odds.astype(np.float64) / 2)).round(SCORE_DECIMALS)
 
 
 def reached(aspects: Sequence[Aspect], positive: Flags) -> Flags:
@@ -50,8 +51,8 @@ class Cascade:
         self._model = model
         self._aspects = model.aspects
         self._thresholds = np.array([each.threshold for each in model.manifest.calibrations])
-        self._runtime = open_runtime(model, device, threads)
-        self._referee = None if isinstance(self._runtime, OnnxRuntime) else OnnxRuntime(model, threads)
+        self._reader = Reader(model, device, threads)
+        self._referee = None if self._reader.is_on_onnx else Reader(model, "cpu", threads)
 
     def __call__(self, candidates: Sequence[Candidate]) -> list[Verdict]:
         verdicts = iter(self._decide([candidate for candidate in candidates if candidate.aspects]))
@@ -76,15 +77,15 @@ class Cascade:
             for passage in candidate.passages
         ]
         windows = Windows.from_spans(tokens, spans).cut(manifest.shape.window, manifest.shape.overlap)
-        peaks = self._read(self._runtime, tokens, windows)
+        peaks = self._reader(tokens, windows)
         if self._referee:
-            self._settle_close_calls(self._referee, tokens, windows, peaks)
+            peaks = self._settle_close_calls(self._referee, tokens, windows, peaks)
 
-        scores = probabilities(highest_by_post(peaks.logits, windows, len(posts)), manifest.calibrations)
+        scores = _scores(highest_by_post(peaks.odds, peaks.texts, len(posts)))
         scores *= [[name in candidate.aspects for name in self._aspects] for candidate in candidates]
         scores *= reached(manifest.aspects, scores >= self._thresholds)
         flags = scores >= self._thresholds
-        evidence = self._evidence(posts, tokens, windows, peaks, flags)
+        evidence = self._evidence(posts, tokens, peaks, flags)
 
         verdicts = []
         for number, (post, post_flags, post_scores) in enumerate(
@@ -100,29 +101,22 @@ class Cascade:
             verdicts.append(Verdict(post, self._model.name, stage, findings))
         return verdicts
 
-    def _read(self, runtime: Runtime, tokens: Tokens, windows: Windows) -> Peaks:
-        if self._model.manifest.reads == "windows":
-            return read_windows(runtime, tokens, windows, self._model.manifest.shape.overlap)
-        return read_segments(runtime, tokens, windows)
-
-    def _settle_close_calls(self, referee: Runtime, tokens: Tokens, windows: Windows, peaks: Peaks) -> None:
+    def _settle_close_calls(self, referee: Reader, tokens: Tokens, windows: Windows, peaks: Peaks) -> Peaks:
         """Where rounding could tip a flag, read as a CPU does, so that counts do not depend on hardware."""
-        margins = probabilities(peaks.logits, self._model.manifest.calibrations) - self._thresholds
-        of_post = highest_by_post(margins.astype(np.float32), windows, len(tokens.bounds) // 2)[
-            windows.texts // 2
-        ]
-        close = np.flatnonzero(((margins > -CLOSE_CALL) & (of_post < CLOSE_CALL)).any(axis=1))
-        peaks.logits[close] = self._read(referee, tokens, windows[close]).logits
+        scores = _scores(highest_by_post(peaks.odds, peaks.texts, len(tokens.bounds) // 2))
+        is_close = (np.abs(scores - self._thresholds) < CLOSE_CALL).any(axis=1)
+        return peaks.replacing(
+            is_close[peaks.texts // 2], referee(tokens, windows[is_close[windows.texts // 2]])
+        )
 
     def _evidence(
-        self, posts: list[Post], tokens: Tokens, windows: Windows, peaks: Peaks, flags: Flags
+        self, posts: list[Post], tokens: Tokens, peaks: Peaks, flags: Flags
     ) -> dict[tuple[int, int], list[Passage]]:
         """By post and aspect, the clauses around each peak that would be a flag by itself, highest first."""
-        enough = probabilities(peaks.logits, self._model.manifest.calibrations) >= self._thresholds
-        rows, columns = np.nonzero(enough & flags[windows.texts // 2])
-        order = np.argsort(-peaks.logits[rows, columns], kind="stable")
+        rows, columns = np.nonzero((_scores(peaks.odds) >= self._thresholds) & flags[peaks.texts // 2])
+        order = np.argsort(-peaks.odds[rows, columns], kind="stable")
         rows, columns = rows[order], columns[order]
-        texts = windows.texts[rows]
+        texts = peaks.texts[rows]
         firsts = tokens.offset(texts, peaks.firsts[rows, columns])
         lasts = tokens.offset(texts, peaks.lasts[rows, columns])
 

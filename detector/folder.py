@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal, Protocol, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 import numpy as np
+import zstandard
 
 from corpus.errors import MhlError
 from detector.vocabulary import Floats, Vocabulary
@@ -18,11 +19,13 @@ STARTER = Path(__file__).with_name("starter")
 MANIFEST_FILE = "model.json"
 ANALYSER_FILE = "analyser.json"
 WEIGHTS_FILE = "model.onnx"
+REVIEWER_FILE = "reviewer.onnx.zst"
 VOCABULARY_FILE = "vocabulary.json"
 PREFILTER_FILE = "prefilter.npy"
 CARD_FILE = "README.md"
 
 Count = Annotated[int, msgspec.Meta(ge=1)]
+Share = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 AnyManifest = TypeVar("AnyManifest")
 
 
@@ -45,7 +48,7 @@ class Calibration(msgspec.Struct, frozen=True):
 
     slope: Annotated[float, msgspec.Meta(gt=0)] = 1.0
     intercept: float = 0.0
-    threshold: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.5
+    threshold: Share = 0.5
 
 
 class Shape(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -66,6 +69,24 @@ class Shape(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             )
 
 
+class Blend(msgspec.Struct, frozen=True):
+    """How the reviewer's logit and the first network's log-odds add up to an aspect's log-odds."""
+
+    reviewer: Annotated[float, msgspec.Meta(gt=0)] = 0.5
+    first: Annotated[float, msgspec.Meta(ge=0)] = 0.5
+    intercept: float = 0.0
+
+
+class Review(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A second, larger network, which reads a digest of each text that leaves the first in doubt."""
+
+    shape: Shape
+    """Its window is the size of a digest."""
+    doubt: tuple[Share, Share]
+    """A text is reviewed if the first network's score for any aspect lies between these."""
+    blends: tuple[Blend, ...]
+
+
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     """The contents of `model.json`."""
 
@@ -78,11 +99,14 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     aspects: tuple[Aspect, ...]
     calibrations: tuple[Calibration, ...]
     prefilter_threshold: float
+    review: Review | None = None
 
     def __post_init__(self) -> None:
         check_order(self.aspects)
         if len(self.calibrations) != len(self.aspects):
             raise ValueError("each aspect needs one calibration")
+        if self.review and (self.reads != "windows" or len(self.review.blends) != len(self.aspects)):
+            raise ValueError("a review needs windows, and one blend for each aspect")
 
 
 def check_order(aspects: tuple[Aspect, ...]) -> None:
@@ -93,17 +117,26 @@ def check_order(aspects: tuple[Aspect, ...]) -> None:
         earlier.add(aspect.name)
 
 
-class Runnable(Protocol):
-    """What a runtime needs to know of a folder, be it a detector's or an analyser's."""
+@dataclass(frozen=True)
+class Weights:
+    """One network's file, and what a runtime needs to know of it."""
 
-    @property
-    def path(self) -> Path: ...
-    @property
-    def vocabulary(self) -> Vocabulary: ...
-    @property
-    def shape(self) -> Shape: ...
-    @property
-    def outputs(self) -> int: ...
+    file: Path
+    shape: Shape
+    vocabulary_size: int
+    outputs: int
+
+    def read(self) -> bytes:
+        stored = self.file.read_bytes()
+        return zstandard.decompress(stored) if self.file.suffix == ".zst" else stored
+
+    @contextmanager
+    def blaming(self) -> Iterator[None]:
+        """Name the file in whatever goes wrong: the errors of its several readers have no common root."""
+        try:
+            yield
+        except Exception as error:
+            raise BadModelError(self.file.parent, f"{self.file.name} is missing or damaged") from error
 
 
 @dataclass(frozen=True)
@@ -124,12 +157,14 @@ class Model:
         return tuple(aspect.name for aspect in self.manifest.aspects)
 
     @property
-    def shape(self) -> Shape:
-        return self.manifest.shape
+    def weights(self) -> Weights:
+        return Weights(self.path / WEIGHTS_FILE, self.manifest.shape, len(self.vocabulary), len(self.aspects))
 
     @property
-    def outputs(self) -> int:
-        return len(self.manifest.aspects)
+    def reviewer_weights(self) -> Weights | None:
+        if not (review := self.manifest.review):
+            return None
+        return replace(self.weights, file=self.path / REVIEWER_FILE, shape=review.shape)
 
 
 class _Version(msgspec.Struct):

@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 import psutil
 
-from detector.folder import WEIGHTS_FILE, BadModelError, Runnable
+from detector.folder import Weights
 from detector.vocabulary import PAD, Floats, Integers
 
 
@@ -17,14 +17,14 @@ def usable_cores() -> int:
     return allowed or 1
 
 
-def open_session(path: Path, threads: int) -> onnxruntime.InferenceSession:
+def open_session(network: Path | bytes, threads: int) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # It would keep a plan for every length of row.
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(
-        path,
+        network,
         options,
         providers=["CPUExecutionProvider"],
         disabled_optimizers=["SkipLayerNormFusion"],  # Its kernel is slower than the two it replaces.
@@ -38,12 +38,10 @@ class OnnxRuntime:
     on its neighbours. It is also the faster way: nothing is padded and threads never wait for each other.
     """
 
-    def __init__(self, model: Runnable, threads: int | None = None) -> None:
-        try:
-            self._session = open_session(model.path / WEIGHTS_FILE, threads=1)
-        except Exception as error:  # ONNX Runtime's errors have no root of their own.
-            raise BadModelError(model.path, f"{WEIGHTS_FILE} is missing or damaged") from error
-        self._outputs = model.outputs
+    def __init__(self, weights: Weights, threads: int | None = None) -> None:
+        with weights.blaming():
+            self._session = open_session(weights.read(), threads=1)
+        self._outputs = weights.outputs
         self._threads = ThreadPoolExecutor(threads or usable_cores(), thread_name_prefix="detector")
 
     def __call__(self, rows: Integers) -> Floats:

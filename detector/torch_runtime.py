@@ -5,10 +5,9 @@ import logging
 import numpy as np
 import onnx
 import torch
-from google.protobuf.message import DecodeError
 
 from corpus.errors import MhlError
-from detector.folder import WEIGHTS_FILE, BadModelError, Runnable
+from detector.folder import Weights
 from detector.network import Network
 from detector.vocabulary import PAD, Floats, Integers
 
@@ -17,24 +16,22 @@ BATCH_TOKENS = {"cuda": 65_536, "cpu": 2048}
 logger = logging.getLogger(__name__)
 
 
-def load_network(model: Runnable) -> Network:
+def load_network(weights: Weights) -> Network:
     """Read the weights out of the ONNX file, and turn the quantised ones back into floats."""
-    network = Network(model.shape, len(model.vocabulary), model.outputs)
-    try:
-        graph = onnx.load(model.path / WEIGHTS_FILE).graph
+    network = Network(weights.shape, weights.vocabulary_size, weights.outputs)
+    with weights.blaming():
+        graph = onnx.load_from_string(weights.read()).graph
         stored = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
-        weights = {}
+        state = {}
         for name in network.state_dict():
             if name in stored:
-                weights[name] = torch.tensor(stored[name])
+                state[name] = torch.tensor(stored[name])
                 continue
             levels = stored[f"{name}_quantized"].astype(np.float32) - stored[f"{name}_zero_point"]
             values = torch.tensor(levels * stored[f"{name}_scale"])
             is_linear = isinstance(network.get_submodule(name.removesuffix(".weight")), torch.nn.Linear)
-            weights[name] = values.T if is_linear else values
-        network.load_state_dict(weights)
-    except (OSError, DecodeError, KeyError, RuntimeError) as error:
-        raise BadModelError(model.path, f"{WEIGHTS_FILE} is missing or damaged") from error
+            state[name] = values.T if is_linear else values
+        network.load_state_dict(state)
     return network
 
 

@@ -64,6 +64,11 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.entries)
 
+    def ids_in(self, other: "Vocabulary") -> Integers:
+        """For each id here, the one that the other gives to the same character."""
+        characters = "".join(entry[0] for entry in self.entries[len(SPECIAL_IDS) :])
+        return np.append(SPECIAL_IDS, other._ids[_code_points(characters)])
+
     def encode(self, posts: Sequence[Post]) -> Tokens:
         texts = [text for post in posts for text in (_BORROWED_TITLE.sub(_blank, post.title), post.content)]
         ids = self._ids[_code_points(_LINK.sub(_blank, "\n".join(texts)))]

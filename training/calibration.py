@@ -30,14 +30,20 @@ def calibrate(aspects: Sequence[Aspect], logits: Floats, truth: Floats) -> tuple
 def _fit(logits: Floats, truth: Floats) -> Calibration:
     if len(np.unique(truth)) < 2:
         return Calibration()
-    curve = LogisticRegression().fit(logits[:, None], truth)
-    if (slope := float(curve.coef_[0, 0])) <= 0:
+    # The penalty on the slope would flatten the curve of a network whose logits all lie close together.
+    scale = float(np.clip(logits.std(), 1e-3, 1))
+    curve = LogisticRegression().fit(logits[:, None] / scale, truth)
+    if (slope := round(float(curve.coef_[0, 0]) / scale, 4)) <= 0:
         return Calibration()
+    threshold = best_threshold(curve.predict_proba(logits[:, None] / scale)[:, 1], truth)
+    return Calibration(slope, round(float(curve.intercept_[0]), 4), threshold)
+
+
+def best_threshold(scores: Floats, truth: Floats) -> float:
     # For calibrated scores F1 is highest at half its own best value: a far steadier estimate than the
     # threshold at which the held-out posts happen to peak.
-    precision, recall, _ = precision_recall_curve(truth, logits)
+    precision, recall, _ = precision_recall_curve(truth, scores)
     best_f1 = np.max(2 * precision * recall / (precision + recall + 1e-9))
     # Few posts can give a curve too flat ever to get there, and a model that flags nothing.
-    middle_yes = np.median(curve.predict_proba(logits[truth == 1, None])[:, 1])
-    threshold = max(LOWEST_THRESHOLD, round(float(min(best_f1 / 2, middle_yes)), 3))
-    return Calibration(round(slope, 4), round(float(curve.intercept_[0]), 4), threshold)
+    middle_yes = np.median(scores[truth == 1])
+    return max(LOWEST_THRESHOLD, round(float(min(best_f1 / 2, middle_yes)), 3))

@@ -26,6 +26,11 @@ def write_card(path: Path, data: Data, made: str) -> None:
     reads = f"{shape.window} characters"
     if model.manifest.reads == "segments":
         reads = f"a run of clauses of {model.manifest.segment_length} characters or more"
+    if review := model.manifest.review:
+        made = (
+            f"Where that network is in doubt, a reviewer of {review.shape.layers} layers of width "
+            f"{review.shape.width} reads the {review.shape.window} most telling characters. {made}"
+        )
     sections = (
         f"# {model.name}",
         f"Detects {', '.join(model.aspects)}. It has {shape.layers} layers of width {shape.width}, and reads "

@@ -1,13 +1,19 @@
 """Weights saved after each stage of training, so that a run that was killed goes on from there."""
 
+import copy
 import hashlib
 import shutil
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import safetensors.torch
+import torch
 from torch import nn
+
+Module = TypeVar("Module", bound=nn.Module)
 
 
 class Checkpoints:
@@ -24,9 +30,21 @@ class Checkpoints:
             module.load_state_dict(safetensors.torch.load_file(path))
             return
         train()
-        partial = path.with_suffix(".partial")
-        safetensors.torch.save_file(module.state_dict(), partial)
-        partial.replace(path)
+        draft = path.with_suffix(".partial")
+        safetensors.torch.save_file(module.state_dict(), draft)
+        draft.replace(path)
+
+    def average(self, stage: str, start: Module, runs: int, train: Callable[[Module, int], None]) -> Module:
+        """Runs from the same start, numbered from 1, stay close enough for their weights to be averaged."""
+        all_weights = []
+        for number in range(1, runs + 1):
+            module = copy.deepcopy(start)
+            self.fit(f"{stage}-{number}", module, partial(train, module, number))
+            all_weights.append(module.state_dict())
+        module.load_state_dict(
+            {name: torch.stack([each[name] for each in all_weights]).mean(0) for name in all_weights[0]}
+        )
+        return module
 
     def remove(self) -> None:
         shutil.rmtree(self.folder)

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import logging
+import math
 import warnings
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import msgspec
 import numpy as np
 import onnx
 import torch
+import zstandard
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
 from detector import folder
@@ -17,20 +19,51 @@ from detector.folder import Manifest
 from detector.network import Network
 from detector.vocabulary import UNKNOWN, Floats, Vocabulary
 
+HIGHEST_LEVEL = 64
+"""Of a weight. The full range of a byte overflows on processors without VNNI."""
+HASHED_FILES = (folder.WEIGHTS_FILE, folder.REVIEWER_FILE, folder.PREFILTER_FILE, folder.VOCABULARY_FILE)
+
 
 def write_folder(
     out: Path, manifest: Manifest, network: Network, vocabulary: Vocabulary, prefilter: Floats
 ) -> None:
-    """Write all but the card. Findings name their model, so the name gains a hash of everything else."""
+    """Write all but the card. A reviewer is to be there already."""
     out.mkdir(parents=True, exist_ok=True)
     export(network, out / folder.WEIGHTS_FILE)
     np.save(out / folder.PREFILTER_FILE, prefilter.astype(np.float16))
     (out / folder.VOCABULARY_FILE).write_bytes(msgspec.json.encode(vocabulary.entries))
+    write_manifest(out, manifest)
+
+
+def write_manifest(out: Path, manifest: Manifest) -> None:
+    """Findings name their model, so the name gains a hash of everything else."""
     digest = hashlib.sha256(msgspec.json.encode(manifest))
-    for name in (folder.WEIGHTS_FILE, folder.PREFILTER_FILE, folder.VOCABULARY_FILE):
-        digest.update((out / name).read_bytes())
+    for name in HASHED_FILES:
+        if manifest.review or name != folder.REVIEWER_FILE:
+            digest.update((out / name).read_bytes())
     named = msgspec.structs.replace(manifest, name=f"{manifest.name}-{digest.hexdigest()[:8]}")
     (out / folder.MANIFEST_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(named)) + b"\n")
+
+
+def write_reviewer(out: Path, network: Network, levels_per_deviation: float = math.inf) -> None:
+    """Weights that are rounded to fewer levels compress to fewer bits, and still run as fast 8-bit ones."""
+    out.mkdir(parents=True, exist_ok=True)
+    path = out / folder.REVIEWER_FILE
+    export(network, path)
+    model = onnx.load(path)
+    stored = {tensor.name: tensor for tensor in model.graph.initializer}
+    for name, part in network.layers.named_modules(prefix="layers"):
+        if isinstance(part, torch.nn.Linear):
+            weights = part.weight.detach().cpu().numpy().T
+            scales = np.maximum(weights.std(0) / levels_per_deviation, np.abs(weights).max(0) / HIGHEST_LEVEL)
+            for kind, values in ("scale", scales), ("quantized", (weights / scales).round().astype(np.int8)):
+                tensor = stored[f"{name}.weight_{kind}"]
+                tensor.CopyFrom(onnx.numpy_helper.from_array(values, tensor.name))
+    # The weights are noise with no repeats, in which a search for matches only finds costly false ones.
+    settings = zstandard.ZstdCompressionParameters.from_level(1, min_match=7, write_checksum=True)
+    path.write_bytes(
+        zstandard.ZstdCompressor(compression_params=settings).compress(model.SerializeToString())
+    )
 
 
 def export(network: Network, path: Path) -> None:
@@ -62,7 +95,7 @@ def export(network: Network, path: Path) -> None:
             op_types_to_quantize=["MatMul", "Gather"],
             per_channel=True,
             weight_type=QuantType.QInt8,
-            reduce_range=True,  # Full-range weights overflow on processors without VNNI.
+            reduce_range=True,  # To `HIGHEST_LEVEL`.
         )
     finally:
         logging.disable(logging.NOTSET)

@@ -1,6 +1,5 @@
 """From labelled posts to a model folder: adapt, teach, distil, calibrate, fit the prefilter, write."""
 
-import copy
 import dataclasses
 from functools import partial
 from pathlib import Path
@@ -11,6 +10,7 @@ from sklearn.model_selection import KFold
 
 from detector.cascade import probabilities
 from detector.network import Network
+from detector.vocabulary import Integers
 from training import contrast
 from training.adaptation import adapt
 from training.aspects import ASPECTS
@@ -36,8 +36,8 @@ def train(data: Data, base_name: str, recipe: Recipe, out: Path, work: Path) -> 
     """Write a model folder to `out`, keeping each finished stage under `work` until then."""
     limit_caches()
     data = dataclasses.replace(data, labelled=with_evidence(data.labelled))
-    if recipe.contrast_pairs and data.aspects == ASPECTS and not data.written:
-        data = dataclasses.replace(data, written=contrast.training_examples())
+    if recipe.contrast_pairs and data.aspects == ASPECTS:
+        data = dataclasses.replace(data, written=[*data.written, *contrast.training_examples()])
     checkpoints = Checkpoints(work, data.labelled, data.posts, data.written, base_name, recipe)
     torch.manual_seed(recipe.seed)
     base = load_base(base_name, data.posts, recipe.student, len(data.aspects))
@@ -45,7 +45,7 @@ def train(data: Data, base_name: str, recipe: Recipe, out: Path, work: Path) -> 
     tokens = base.vocabulary.encode(data.posts)
     # Labelled posts come first among the tokens, so this ends where they do.
     evidence = label_tokens([*data.labelled, *data.written], base.vocabulary).evidence.max(axis=1) > 0
-    seen, held_out = next(KFold(recipe.folds, shuffle=True, random_state=recipe.seed).split(data.labelled))
+    seen, held_out = split(data, recipe)
 
     def excerpts(evidence_emphasis: int) -> Excerpts:
         stressed = evidence & ~np.isin(tokens.posts()[: len(evidence)], held_out)
@@ -57,7 +57,7 @@ def train(data: Data, base_name: str, recipe: Recipe, out: Path, work: Path) -> 
         checkpoints.fit("adapted", base.network, lambda: adapt(base, excerpts(LABELLED_EMPHASIS), recipe))
     examples = [*(data.labelled[index] for index in seen), *data.written]
     labels = label_tokens(examples, base.vocabulary)
-    teacher = _average_teachers(base.network, labels, recipe, checkpoints)
+    teacher = checkpoints.average("teacher", base.network, recipe.teachers, partial(_teach, labels, recipe))
     if recipe.distillation_tokens:
         torch.manual_seed(recipe.seed)  # So that a resumed run draws what an unbroken one does.
         network = Network(recipe.student, len(base.vocabulary), len(data.aspects)).to(best_device())
@@ -81,21 +81,11 @@ def train(data: Data, base_name: str, recipe: Recipe, out: Path, work: Path) -> 
     checkpoints.remove()
 
 
-def _average_teachers(
-    start: Network, labels: TokenLabels, recipe: Recipe, checkpoints: Checkpoints
-) -> Network:
-    """Teachers that start from the same weights stay close enough for their weights to be averaged."""
-    all_weights = []
-    for number in range(1, recipe.teachers + 1):
-        teacher = copy.deepcopy(start)
-        description = f"Training teacher {number} of {recipe.teachers}"
-        checkpoints.fit(
-            f"teacher-{number}",
-            teacher,
-            partial(teach, teacher, labels, recipe, recipe.seed + number, description),
-        )
-        all_weights.append(teacher.state_dict())
-    teacher.load_state_dict(
-        {name: torch.stack([each[name] for each in all_weights]).mean(0) for name in all_weights[0]}
-    )
-    return teacher
+def _teach(labels: TokenLabels, recipe: Recipe, teacher: Network, number: int) -> None:
+    teach(teacher, labels, recipe, recipe.seed + number, f"Training teacher {number} of {recipe.teachers}")
+
+
+def split(data: Data, recipe: Recipe) -> tuple[Integers, Integers]:
+    """The numbers of the labelled posts that are learnt from, and of those held out for calibration."""
+    seen, held_out = next(KFold(recipe.folds, shuffle=True, random_state=recipe.seed).split(data.labelled))
+    return seen, held_out

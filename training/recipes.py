@@ -4,7 +4,7 @@ from typing import Annotated
 
 import msgspec
 
-from detector.folder import Count, Shape
+from detector.folder import Count, Shape, Share
 
 Amount = Annotated[int, msgspec.Meta(ge=0)]
 Positive = Annotated[float, msgspec.Meta(gt=0)]
@@ -38,3 +38,30 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     repeats: Amount = 5
     """How often each of the teacher's answers is used again, since it costs more than a student's step."""
     student_rate: Positive = 7e-4
+
+
+class Learning(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """One run of training a reviewer."""
+
+    layers: Count = 10
+    """The base's lowest. Its top ones serve mostly to guess masked words."""
+    frozen_layers: Amount = 2
+    epochs: Count = 5
+    written_share: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.55
+    """Of the written posts, drawn anew for each epoch."""
+    batch_tokens: Count = 1500
+    rate: Positive = 6e-5
+    digest_sizes: tuple[Count, Count] = (96, 208)
+    """The least and the most that it learns to read."""
+
+
+class ReviewRecipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How a reviewer is trained and served. The defaults are the starter's."""
+
+    learning: Learning = Learning()
+    runs: Count = 2
+    """Each has its own seed, and their weights are averaged."""
+    digest_size: Count = 160
+    doubt: tuple[Share, Share] = (0.05, 0.95)
+    levels_per_deviation: Positive = 6.0
+    """How finely the weights are rounded. Twice as many levels cost one more bit for each weight."""

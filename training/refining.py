@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -14,23 +14,26 @@ from torch import Tensor
 from torch.nn import functional
 
 from corpus.posts import Post
-from detector import prefilter
+from detector import folder, prefilter
 from detector.cascade import reached
 from detector.folder import Calibration, Model
 from detector.network import Network
+from detector.reading import log_odds
 from detector.torch_runtime import load_network
 from detector.vocabulary import Floats, Integers, Tokens
 from detector.windows import Windows
 from training import contrast
+from training.blending import fit_blends
 from training.calibration import calibrate
 from training.excerpts import Excerpts
-from training.export import write_folder
+from training.export import write_folder, write_manifest
 from training.keywords import with_keywords
 from training.labels import Example, truth
 from training.loop import best_device, mixed_precision, steps
 from training.prefilter import SMOOTHING_COUNT
 from training.scoring import post_logits, token_logits
-from training.teacher import label_tokens
+from training.second_tier import refine_reviewer
+from training.teacher import TokenLabels, label_tokens
 
 SEED = 0
 EPOCHS, FEWEST_STEPS, BATCH_POSTS = 3, 60, 8
@@ -91,7 +94,7 @@ class _Lessons:
 def refine(live: Model, material: Material, name: str, out: Path) -> None:
     """Write a model folder, all but its card."""
     torch.manual_seed(SEED)
-    network = load_network(live).to(best_device())
+    network = load_network(live.weights).to(best_device())
     lessons = _Lessons.of(live, material.labelled)
     written = [each.post for each in contrast.training_examples()]
     other_text = live.vocabulary.encode([*written, *material.unlabelled])
@@ -99,8 +102,26 @@ def refine(live: Model, material: Material, name: str, out: Path) -> None:
     calibrations = _recalibrate(network, live, material.calibration)
     aspects = with_keywords(live.manifest.aspects, material.labelled)
     manifest = msgspec.structs.replace(live.manifest, name=name, aspects=aspects, calibrations=calibrations)
-    weights = _widen_prefilter(live, lessons, token_logits(network, lessons.tokens), other_text)
-    write_folder(out, manifest, network, live.vocabulary, weights)
+    logits = token_logits(network, lessons.tokens)
+    if manifest.review:
+        labels = _reviewers_labels(live, material.labelled, lessons, logits)
+        refine_reviewer(live, labels, log_odds(logits, calibrations), out)
+    write_folder(out, manifest, network, live.vocabulary, _widen_prefilter(live, lessons, logits, other_text))
+    if manifest.review and material.calibration:
+        write_manifest(out, fit_blends(replace(folder.load(out), manifest=manifest), material.calibration))
+
+
+def _reviewers_labels(
+    live: Model, examples: Sequence[Example], lessons: _Lessons, logits: Floats
+) -> TokenLabels:
+    """Written posts follow, lest it forget. A yes without evidence gets the first network's best phrase."""
+    labels = label_tokens([*examples, *contrast.training_examples()], live.vocabulary)
+    for post, column in np.argwhere(lessons.answers > 0.5).tolist():
+        first, end = lessons.tokens.bounds[[2 * post, 2 * post + 2]]
+        if not labels.evidence[first:end, column].any():
+            peak = lessons.peaks(logits, post)[column]
+            labels.evidence[max(first, peak - PHRASE_RADIUS) : min(end, peak + PHRASE_RADIUS), column] = 1
+    return labels
 
 
 def _anchors(tokens: Tokens, written: int, window: int) -> Excerpts:

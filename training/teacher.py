@@ -10,10 +10,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from detector.network import Network
-from detector.vocabulary import FIELDS, Floats, Tokens, Vocabulary
+from detector.vocabulary import FIELDS, Floats, Integers, Tokens, Vocabulary
 from detector.windows import Windows
 from training.labels import Example
 from training.loop import freeze, mixed_precision, steps
+from training.prefilter import Marks
 from training.recipes import Recipe
 
 BATCHES_SORTED_TOGETHER = 4
@@ -55,20 +56,12 @@ def teach(network: Network, labels: TokenLabels, recipe: Recipe, seed: int, desc
     random = np.random.default_rng(seed)
     torch.manual_seed(seed)
     batches = [batch for _ in range(recipe.teacher_epochs) for batch in _epoch(labels, recipe, random)]
-    device = network.head.weight.device
     freeze(network, recipe.frozen_layers)
-    for step in steps(network, _rates_by_depth(network, recipe), len(batches), description):
+    for step in steps(network, rates_by_depth(network, recipe.teacher_rate), len(batches), description):
         windows = batches[step]
-        cells = windows.token_indexes()
         # A window answers for its core, and learns from a little more.
-        scored = windows.cores(labels.tokens, network.shape.overlap // 2)[..., None]
-        arrays = (
-            windows.rows(labels.tokens),
-            np.where(scored, labels.answers[cells], np.nan),
-            labels.evidence[cells],
-        )
-        rows, answers, evidence = (torch.from_numpy(array).to(device, non_blocking=True) for array in arrays)
-        _loss(network, rows, answers, evidence).backward()
+        scored = windows.cores(labels.tokens, network.shape.overlap // 2)
+        loss(network, labels, windows.rows(labels.tokens), windows.token_indexes(), scored).backward()
 
 
 def _epoch(labels: TokenLabels, recipe: Recipe, random: np.random.Generator) -> Iterator[Windows]:
@@ -87,7 +80,10 @@ def _epoch(labels: TokenLabels, recipe: Recipe, random: np.random.Generator) -> 
         yield windows[chosen[first : first + recipe.teacher_batch]]
 
 
-def _loss(network: Network, rows: Tensor, answers: Tensor, evidence: Tensor) -> Tensor:
+def loss(network: Network, labels: TokenLabels, ids: Integers, cells: Integers, scored: Marks) -> Tensor:
+    """`cells` has the labelled token behind each of `ids`, and `scored` marks those that are learnt from."""
+    arrays = ids, np.where(scored[..., None], labels.answers[cells], np.nan), labels.evidence[cells]
+    rows, answers, evidence = (torch.from_numpy(array).to(network.head.weight.device) for array in arrays)
     with mixed_precision():
         logits = network.token_logits(rows, network.states(rows, padded=True)[-1])
     positive, negative = answers > 0.5, answers < 0.5
@@ -106,10 +102,9 @@ def _loss(network: Network, rows: Tensor, answers: Tensor, evidence: Tensor) -> 
     return TOKEN_WEIGHT * by_token + by_peak
 
 
-def _rates_by_depth(network: Network, recipe: Recipe) -> list[dict[str, Any]]:
+def rates_by_depth(network: Network, rate: float) -> list[dict[str, Any]]:
     embeddings = torch.nn.ModuleList([network.tokens, network.positions, network.norm])
     parts = [network.head, *reversed(network.layers), embeddings]
     return [
-        {"params": part.parameters(), "lr": recipe.teacher_rate * LAYER_DECAY**depth}
-        for depth, part in enumerate(parts)
+        {"params": part.parameters(), "lr": rate * LAYER_DECAY**depth} for depth, part in enumerate(parts)
     ]

@@ -7,7 +7,16 @@ from typing import Any
 import msgspec
 
 from corpus.analyses import ANALYSERS
-from detector.folder import ANALYSER_FILE, FORMAT, Shape, blaming, read_manifest, read_vocabulary
+from detector.folder import (
+    ANALYSER_FILE,
+    FORMAT,
+    WEIGHTS_FILE,
+    Shape,
+    Weights,
+    blaming,
+    read_manifest,
+    read_vocabulary,
+)
 from detector.vocabulary import Vocabulary
 
 STARTER = Path(__file__).with_name("starter")
@@ -47,8 +56,9 @@ class Folder:
         return self.manifest.shape
 
     @property
-    def outputs(self) -> int:
-        return sum(head.outputs for head in self.manifest.heads)
+    def weights(self) -> Weights:
+        outputs = sum(head.outputs for head in self.manifest.heads)
+        return Weights(self.path / WEIGHTS_FILE, self.shape, len(self.vocabulary), outputs)
 
     def channels(self, head: Head) -> slice:
         earlier = self.manifest.heads[: self.manifest.heads.index(head)]

@@ -59,7 +59,7 @@ class Analysers:
                 )
             folder, head = offered[name]
             if folder.path not in runtimes:
-                runtimes[folder.path] = open_runtime(folder, device, threads)
+                runtimes[folder.path] = open_runtime(folder.weights, device, threads)
             self.models[name] = folder.manifest.name
             self.readers[name] = Reader(
                 head, folder.vocabulary, runtimes[folder.path], folder.channels(head), folder.path

@@ -23,6 +23,7 @@ STARTER, CANDIDATE = "starter", "candidate"
 FILES = (
     folder.MANIFEST_FILE,
     folder.WEIGHTS_FILE,
+    folder.REVIEWER_FILE,
     folder.VOCABULARY_FILE,
     folder.PREFILTER_FILE,
     folder.CARD_FILE,

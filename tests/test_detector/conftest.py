@@ -5,13 +5,13 @@ import torch
 
 from corpus.posts import Post
 from detector import folder
-from detector.folder import Calibration, Shape
+from detector.folder import Blend, Calibration, Review, Shape
 from detector.network import Network
 from detector.prefilter import HASH_BITS, buckets
 from detector.vocabulary import Vocabulary
 from detector.windows import Windows
 from training.aspects import ASPECTS
-from training.export import write_folder
+from training.export import write_folder, write_reviewer
 from training.loop import steps
 
 FILLER = "今天下雨我在家看書，。"
@@ -19,13 +19,16 @@ CUES = "鬱哭診"
 """The toy models say yes to each aspect wherever its one character appears."""
 
 
-@pytest.fixture(scope="session", params=["windows", "segments"])
+@pytest.fixture(scope="session", params=["windows", "segments", "reviewed"])
 def toy_model(request, tmp_path_factory):
     return make_toy_model(request.param, tmp_path_factory.mktemp(request.param))
 
 
 def make_toy_model(reads, path):
-    """A model of one kind, trained in a second and loaded from its folder. Its prefilter knows the cues."""
+    """A model of one kind, trained in a second and loaded from its folder. Its prefilter knows the cues.
+
+    A `reviewed` one has a copy of its network read every text again.
+    """
     torch.manual_seed(0)
     random = np.random.default_rng(0)
     vocabulary = Vocabulary([" \n\r", "", "", "", "", *FILLER, *CUES, "憂", "回"])
@@ -46,12 +49,15 @@ def make_toy_model(reads, path):
     keywords = [("憂鬱",), ("哭",), ("回診",)]
     manifest = folder.Manifest(
         name="toy",
-        reads=reads,
+        reads="segments" if reads == "segments" else "windows",
         segment_length=4,
         shape=shape,
         aspects=tuple(msgspec.structs.replace(a, keywords=k) for a, k in zip(ASPECTS, keywords, strict=True)),
         calibrations=(Calibration(),) * 3,
         prefilter_threshold=0.5,
+        review=Review(shape, (1e-9, 1 - 1e-9), (Blend(),) * 3) if reads == "reviewed" else None,
     )
+    if manifest.review:
+        write_reviewer(path, network, levels_per_deviation=12)
     write_folder(path, manifest, network, vocabulary, weights)
     return folder.load(path)

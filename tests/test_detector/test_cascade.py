@@ -95,7 +95,7 @@ def test_pytorch_gives_the_same_findings_from_the_same_folder(toy_model):
 def test_batches_shrink_until_they_fit_in_memory(toy_model):
     tokens = toy_model.vocabulary.encode(MIXED)
     rows = Windows.whole_texts(tokens).cut(24, 8).rows(tokens)
-    network = load_network(toy_model)
+    network = load_network(toy_model.weights)
     expected, room = TorchRuntime(network, "cpu")(rows), 60
 
     def allocate(_, inputs):
@@ -133,8 +133,10 @@ def test_a_folder_from_a_later_version_asks_for_an_upgrade(tmp_path):
 def test_a_close_call_is_decided_as_on_a_cpu(toy_model):
     tokens = toy_model.vocabulary.encode([post := Post("1", "我哭")])
     rows = Windows.whole_texts(tokens).cut(24, 8).rows(tokens)
-    highest = float(OnnxRuntime(toy_model)(rows)[0, int(toy_model.manifest.reads == "windows") * 2, 1])
+    highest = float(
+        OnnxRuntime(toy_model.weights)(rows)[0, int(toy_model.manifest.reads == "windows") * 2, 1]
+    )
     on_the_edge = (Calibration(), Calibration(intercept=-highest), Calibration())
-    manifest = msgspec.structs.replace(toy_model.manifest, calibrations=on_the_edge)
+    manifest = msgspec.structs.replace(toy_model.manifest, calibrations=on_the_edge, review=None)
     [verdict] = judge(dataclasses.replace(toy_model, manifest=manifest), [post], device="torch-cpu")
     assert (verdict.findings["emotion"].score, flagged(verdict)) == (0.5, ["emotion"])

@@ -14,7 +14,7 @@ from training.aspects import ASPECTS
 from training.contrast import read_pairs, single_texts
 from training.evaluation import evaluate
 from training.labels import read_examples, truth
-from training.starter import starter_data
+from training.starter import for_reviewer, starter_data
 
 TOLD = "去年被診斷出憂鬱症，每天晚上都哭到睡不著，覺得活著好痛苦，現在每兩週去身心科回診拿藥"
 EVERYDAY = "週末跟朋友去河濱騎腳踏車，中午吃了牛肉麵，回程還去看了棒球賽，九局下半逆轉真的很精彩。\n"
@@ -78,8 +78,9 @@ def test_written_texts_with_an_aspect_outscore_their_near_misses():
 
 
 @needs_real_data
-def test_the_spare_evidence_lies_in_posts_that_have_its_aspect():
-    plain, fuller = (starter_data(SHARED / "posts", with_spare=each).labelled for each in (False, True))
+def test_the_further_evidence_lies_in_posts_that_have_its_aspect():
+    data = starter_data(SHARED / "posts")
+    plain, fuller = data.labelled, for_reviewer(data).labelled
     assert (truth(plain) == truth(fuller)).all() and plain != fuller
     for example in fuller:
         for label in example.labels:

@@ -115,7 +115,7 @@ def test_only_an_aspect_with_labels_enough_is_calibrated_again(toy_model):
         Example(Post("", "今天" + "鬱" * (n % 2) + "哭" * (n < 5)), (Label(n % 2 == 1), Label(n < 5), None))
         for n in range(60)
     ]
-    disorder, *others = refining._recalibrate(load_network(toy_model), toy_model, examples)
+    disorder, *others = refining._recalibrate(load_network(toy_model.weights), toy_model, examples)
     assert disorder != Calibration()
     assert others == [Calibration()] * 2
 

@@ -102,14 +102,14 @@ def _imitating(task: str, answers: Answers, repeats: int) -> Part:
 def _lowest_layers(detector: folder.Model, vocabulary: Vocabulary, layers: int, outputs: int) -> Network:
     """The detector's positions are repeated to fill a longer row, which its layers hardly notice."""
     shape = msgspec.structs.replace(
-        detector.shape, layers=layers, window=LONGEST_ROW - 2, overlap=0, smoothing=1
+        detector.manifest.shape, layers=layers, window=LONGEST_ROW - 2, overlap=0, smoothing=1
     )
     network = Network(shape, len(vocabulary), outputs, DROPOUT)
-    weights = load_network(detector).state_dict()
+    weights = load_network(detector.weights).state_dict()
     characters = Post("", "".join(entry[0] for entry in vocabulary.entries[len(SPECIAL_IDS) :]))
     its_ids = [*SPECIAL_IDS, *detector.vocabulary.encode([characters]).ids]
     weights["tokens.weight"] = weights["tokens.weight"][its_ids]
-    places = torch.arange(LONGEST_ROW).sub(1).remainder(detector.shape.window).add(1)
+    places = torch.arange(LONGEST_ROW).sub(1).remainder(detector.manifest.shape.window).add(1)
     places[0] = 0
     weights["positions.weight"] = weights["positions.weight"][places]
     weights |= {"head.weight": torch.zeros(outputs, shape.width), "head.bias": torch.zeros(outputs)}

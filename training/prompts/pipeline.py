@@ -102,7 +102,7 @@ class Course:
         )
         logits = reader.score(encodings, np.arange(len(encodings.segments)))
         # A post without a segment has no logit, and calibration needs a finite one.
-        by_post = highest_by_post(logits, encodings.segments, len(data.posts)).clip(min=logits.min())
+        by_post = highest_by_post(logits, encodings.segments.texts, len(data.posts)).clip(min=logits.min())
         answers = truth(data.labelled)[self._held_out, : len(aspects)]
         calibrations = calibrate(aspects, by_post[self._held_out], answers)
         enough = probabilities(logits, calibrations) >= [each.threshold for each in calibrations]
