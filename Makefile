@@ -22,6 +22,7 @@ test: setup
 
 bench: setup
 	$(BIN)/python -m benchmarks.scan
+	$(BIN)/python -m benchmarks.tradeoff
 	$(BIN)/python -m benchmarks.crawler
 	$(BIN)/python -m benchmarks.cluster
 	$(BIN)/python -m benchmarks.monitor

@@ -38,6 +38,10 @@ class Run:
         return f"{posts:,} posts in {seconds:.2f} s, {posts / seconds:,.0f} a second, {self.megabytes:.0f} MB"
 
 
+def everyday_posts() -> list[Post]:
+    return list(filter(is_kept_for_measuring, read_unlabelled([DATA / "unlabelled.jsonl.gz"])))
+
+
 def run_scan(posts: Sequence[Post], *options: str, device: str) -> Run:
     with TemporaryDirectory() as scratch:
         source, printed = Path(scratch, "in.jsonl"), Path(scratch, "out.jsonl")
@@ -87,7 +91,7 @@ def main(device: str) -> None:
         print("Skipped: no real posts. Set MHL_TEST_DATA to their folder.")
         return
     mixed = read_unlabelled([DATA / "dev.jsonl"])
-    everyday = list(filter(is_kept_for_measuring, read_unlabelled([DATA / "unlabelled.jsonl.gz"])))
+    everyday = everyday_posts()
     model = folder.load()
     print(f"{model.name} on {device}. Times include start-up.")
     runs = on_gpu(mixed, everyday) if device == "cuda" else on_cpu(mixed, everyday, Screen(model))

@@ -45,7 +45,7 @@ def reached(aspects: Sequence[Aspect], positive: Flags) -> Flags:
 
 
 class Cascade:
-    """Turns a batch of candidates into one verdict each. One pass of the network scores every aspect."""
+    """Turns a batch of candidates into one verdict each. One pass of a network scores every aspect."""
 
     def __init__(self, model: Model, device: Device = "auto", threads: int | None = None) -> None:
         self._model = model
@@ -77,9 +77,7 @@ class Cascade:
             for passage in candidate.passages
         ]
         windows = Windows.from_spans(tokens, spans).cut(manifest.shape.window, manifest.shape.overlap)
-        peaks = self._reader(tokens, windows)
-        if self._referee:
-            peaks = self._settle_close_calls(self._referee, tokens, windows, peaks)
+        peaks = self._read(tokens, windows)
 
         scores = _scores(highest_by_post(peaks.odds, peaks.texts, len(posts)))
         scores *= [[name in candidate.aspects for name in self._aspects] for candidate in candidates]
@@ -101,13 +99,15 @@ class Cascade:
             verdicts.append(Verdict(post, self._model.name, stage, findings))
         return verdicts
 
-    def _settle_close_calls(self, referee: Reader, tokens: Tokens, windows: Windows, peaks: Peaks) -> Peaks:
+    def _read(self, tokens: Tokens, windows: Windows) -> Peaks:
         """Where rounding could tip a flag, read as a CPU does, so that counts do not depend on hardware."""
+        peaks, on_edge = self._reader(tokens, windows)
+        if not self._referee:
+            return peaks
         scores = _scores(highest_by_post(peaks.odds, peaks.texts, len(tokens.bounds) // 2))
-        is_close = (np.abs(scores - self._thresholds) < CLOSE_CALL).any(axis=1)
-        return peaks.replacing(
-            is_close[peaks.texts // 2], referee(tokens, windows[is_close[windows.texts // 2]])
-        )
+        is_close = (np.abs(scores - self._thresholds) < CLOSE_CALL).any(axis=1) | on_edge[::2] | on_edge[1::2]
+        settled, _ = self._referee(tokens, windows[is_close[windows.texts // 2]])
+        return peaks.replacing(is_close[peaks.texts // 2], settled)
 
     def _evidence(
         self, posts: list[Post], tokens: Tokens, peaks: Peaks, flags: Flags

@@ -76,6 +76,9 @@ class Blend(msgspec.Struct, frozen=True):
     first: Annotated[float, msgspec.Meta(ge=0)] = 0.5
     intercept: float = 0.0
 
+    def __call__(self, logits: Floats, first_odds: Floats) -> Floats:
+        return np.asarray(self.reviewer * logits + self.first * first_odds + self.intercept, np.float32)
+
 
 class Review(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A second, larger network, which reads a digest of each text that leaves the first in doubt."""
@@ -85,6 +88,10 @@ class Review(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     doubt: tuple[Share, Share]
     """A text is reviewed if the first network's score for any aspect lies between these."""
     blends: tuple[Blend, ...]
+
+    def __post_init__(self) -> None:
+        if self.doubt[0] >= self.doubt[1]:
+            raise ValueError("doubt must go from a lower score to a higher one")
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):

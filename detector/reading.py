@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from detector.devices import Device, Runtime, open_runtime
 from detector.folder import Calibration, Model
 from detector.onnx_runtime import OnnxRuntime
-from detector.reviewing import reconsider
+from detector.reviewing import on_edge_of_doubt, reconsider
 from detector.vocabulary import Floats, Integers, Tokens
 from detector.windows import Windows
 
@@ -52,17 +52,19 @@ class Reader:
         self._reviewer = model.reviewer_weights and open_runtime(model.reviewer_weights, device, threads)
         self.is_on_onnx = isinstance(self._first, OnnxRuntime)
 
-    def __call__(self, tokens: Tokens, windows: Windows) -> Peaks:
-        manifest = self._manifest
+    def __call__(self, tokens: Tokens, windows: Windows) -> tuple[Peaks, NDArray[np.bool_]]:
+        """Also say of each text whether another device could differ on whether to review it."""
+        manifest, on_edge = self._manifest, np.zeros(len(tokens.bounds) - 1, bool)
         if manifest.reads == "segments":
             odds = log_odds(self._first(windows.rows(tokens))[:, 0], manifest.calibrations)
             ends = (np.broadcast_to(at[:, None], odds.shape) for at in (windows.starts, windows.ends - 1))
-            return Peaks(windows.texts, odds, *ends)
+            return Peaks(windows.texts, odds, *ends), on_edge
         logits = read_windows(self._first, tokens, windows, manifest.shape.overlap)
         odds = log_odds(logits, manifest.calibrations)
         if self._reviewer and manifest.review:
+            on_edge = on_edge_of_doubt(manifest.review, tokens, odds)
             odds = reconsider(self._reviewer, manifest.review, tokens, odds)
-        return Peaks.within(Windows.whole_texts(tokens).cut(manifest.shape.window, 0), odds)
+        return Peaks.within(Windows.whole_texts(tokens).cut(manifest.shape.window, 0), odds), on_edge
 
 
 def read_windows(runtime: Runtime, tokens: Tokens, windows: Windows, overlap: int) -> Floats:

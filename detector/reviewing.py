@@ -1,32 +1,41 @@
 """A second opinion on the texts that leave the first network in doubt."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detector.devices import Runtime
 from detector.digests import Digests
 from detector.folder import Review
-from detector.vocabulary import Floats, Integers, Tokens
+from detector.vocabulary import Floats, Tokens
+
+ROUNDING = 0.3
+"""How far two devices may differ in the first network's log-odds."""
 
 
 def reconsider(reviewer: Runtime, review: Review, tokens: Tokens, odds: Floats) -> Floats:
     """Give log-odds by token and aspect: the first network's, or in a doubtful text the blend of both."""
     first = highest_by_text(odds, tokens)
-    digests = Digests.of(tokens, in_doubt(first, review), odds, review.shape.window)
-    logits = reviewer(digests.rows)
-    blends = [(each.reviewer, each.first, each.intercept) for each in review.blends]
-    of_reviewer, of_first, intercepts = np.array(blends, np.float32).T
-    # An aspect's first opinion is of the whole text, so the reviewer alone says where the evidence is.
-    blended = of_reviewer * logits + (of_first * first[digests.texts] + intercepts)[:, None]
+    digests = Digests.of(tokens, np.flatnonzero(_in_doubt(first, review)), odds, review.shape.window)
+    logits, places = reviewer(digests.rows)[digests.words], digests.sources[digests.words]
+    texts = digests.texts[np.nonzero(digests.words)[0]]
     revised = odds.copy()
     for text in digests.texts:
         revised[tokens.bounds[text] : tokens.bounds[text + 1]] = -np.inf
-    revised[digests.sources[digests.words]] = blended[digests.words]
+    # The first opinion is of the whole text, so the reviewer alone says where the evidence is.
+    for column, blend in enumerate(review.blends):
+        revised[places, column] = blend(logits[:, column], first[texts, column])
     return revised
 
 
-def in_doubt(first: Floats, review: Review) -> Integers:
+def on_edge_of_doubt(review: Review, tokens: Tokens, odds: Floats) -> NDArray[np.bool_]:
+    """By text, whether rounding could decide that it is reviewed."""
+    first = highest_by_text(odds, tokens)
+    return _in_doubt(first, review, ROUNDING) & ~_in_doubt(first, review, -ROUNDING)
+
+
+def _in_doubt(first: Floats, review: Review, margin: float = 0) -> NDArray[np.bool_]:
     lowest, highest = (np.log(score / (1 - score)) for score in review.doubt)
-    return np.flatnonzero(((first > lowest) & (first < highest)).any(axis=1))
+    return np.asarray(((first > lowest - margin) & (first < highest + margin)).any(axis=1))
 
 
 def highest_by_text(odds: Floats, tokens: Tokens) -> Floats:

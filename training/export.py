@@ -3,7 +3,6 @@
 import copy
 import hashlib
 import logging
-import math
 import warnings
 from pathlib import Path
 
@@ -45,18 +44,26 @@ def write_manifest(out: Path, manifest: Manifest) -> None:
     (out / folder.MANIFEST_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(named)) + b"\n")
 
 
-def write_reviewer(out: Path, network: Network, levels_per_deviation: float = math.inf) -> None:
-    """Weights that are rounded to fewer levels compress to fewer bits, and still run as fast 8-bit ones."""
+def write_reviewer(out: Path, network: Network, levels_per_deviation: float | None = None) -> None:
+    """Weights that are rounded to fewer levels compress to fewer bits, and still run as fast 8-bit ones.
+
+    Without a number, all levels are used and rounding is at random: to the nearest level, it would undo the
+    small steps that retraining takes from weights that were rounded before.
+    """
     out.mkdir(parents=True, exist_ok=True)
     path = out / folder.REVIEWER_FILE
     export(network, path)
-    model = onnx.load(path)
+    model, random = onnx.load(path), np.random.default_rng(0)
     stored = {tensor.name: tensor for tensor in model.graph.initializer}
     for name, part in network.layers.named_modules(prefix="layers"):
         if isinstance(part, torch.nn.Linear):
             weights = part.weight.detach().cpu().numpy().T
-            scales = np.maximum(weights.std(0) / levels_per_deviation, np.abs(weights).max(0) / HIGHEST_LEVEL)
-            for kind, values in ("scale", scales), ("quantized", (weights / scales).round().astype(np.int8)):
+            scales = np.abs(weights).max(axis=0) / HIGHEST_LEVEL
+            if levels_per_deviation:
+                scales = np.maximum(scales, weights.std(axis=0) / levels_per_deviation)
+            lift = 0.5 if levels_per_deviation else random.random(weights.shape, np.float32)
+            levels = np.floor(weights / scales + lift).clip(-HIGHEST_LEVEL, HIGHEST_LEVEL).astype(np.int8)
+            for kind, values in ("scale", scales), ("quantized", levels):
                 tensor = stored[f"{name}.weight_{kind}"]
                 tensor.CopyFrom(onnx.numpy_helper.from_array(values, tensor.name))
     # The weights are noise with no repeats, in which a search for matches only finds costly false ones.

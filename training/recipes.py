@@ -65,3 +65,7 @@ class ReviewRecipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     doubt: tuple[Share, Share] = (0.05, 0.95)
     levels_per_deviation: Positive = 6.0
     """How finely the weights are rounded. Twice as many levels cost one more bit for each weight."""
+
+    def __post_init__(self) -> None:
+        if self.digest_size > self.learning.digest_sizes[1] or self.doubt[0] >= self.doubt[1]:
+            raise ValueError("digest_size must be among those that are learnt, and doubt go from low to high")

@@ -23,13 +23,14 @@ from detector.torch_runtime import load_network
 from detector.vocabulary import Floats, Integers, Tokens
 from detector.windows import Windows
 from training import contrast
+from training.aspects import ASPECTS
 from training.blending import fit_blends
 from training.calibration import calibrate
 from training.excerpts import Excerpts
 from training.export import write_folder, write_manifest
 from training.keywords import with_keywords
 from training.labels import Example, truth
-from training.loop import best_device, mixed_precision, steps
+from training.loop import best_device, limit_caches, mixed_precision, steps
 from training.prefilter import SMOOTHING_COUNT
 from training.scoring import post_logits, token_logits
 from training.second_tier import refine_reviewer
@@ -93,13 +94,15 @@ class _Lessons:
 
 def refine(live: Model, material: Material, name: str, out: Path) -> None:
     """Write a model folder, all but its card."""
+    limit_caches()
     torch.manual_seed(SEED)
     network = load_network(live.weights).to(best_device())
     lessons = _Lessons.of(live, material.labelled)
     written = [each.post for each in contrast.training_examples()]
     other_text = live.vocabulary.encode([*written, *material.unlabelled])
     _fit(network, live, lessons, _anchors(other_text, len(written), network.shape.window))
-    calibrations = _recalibrate(network, live, material.calibration)
+    # Behind a reviewer, it is the blend that is calibrated again.
+    calibrations = _recalibrate(network, live, () if live.manifest.review else material.calibration)
     aspects = with_keywords(live.manifest.aspects, material.labelled)
     manifest = msgspec.structs.replace(live.manifest, name=name, aspects=aspects, calibrations=calibrations)
     logits = token_logits(network, lessons.tokens)
@@ -115,11 +118,13 @@ def _reviewers_labels(
     live: Model, examples: Sequence[Example], lessons: _Lessons, logits: Floats
 ) -> TokenLabels:
     """Written posts follow, lest it forget. A yes without evidence gets the first network's best phrase."""
-    labels = label_tokens([*examples, *contrast.training_examples()], live.vocabulary)
+    is_usual = live.aspects == tuple(aspect.name for aspect in ASPECTS)
+    labels = label_tokens([*examples, *(contrast.training_examples() if is_usual else ())], live.vocabulary)
     for post, column in np.argwhere(lessons.answers > 0.5).tolist():
-        first, end = lessons.tokens.bounds[[2 * post, 2 * post + 2]]
+        first, middle, end = lessons.tokens.bounds[2 * post : 2 * post + 3]
         if not labels.evidence[first:end, column].any():
             peak = lessons.peaks(logits, post)[column]
+            first, end = (first, middle) if peak < middle else (middle, end)
             labels.evidence[max(first, peak - PHRASE_RADIUS) : min(end, peak + PHRASE_RADIUS), column] = 1
     return labels
 

@@ -1,5 +1,6 @@
 """Rebuilds the starter model: `python -m training.starter POSTS_FOLDER`."""
 
+import shutil
 import zlib
 from dataclasses import replace
 from pathlib import Path
@@ -102,6 +103,8 @@ def main(
     )
     if not reviewer_only:
         train(data, base, first, out, work)
+    elif not out.exists():
+        shutil.copytree(STARTER, out)
     data = for_reviewer(data)
     add_reviewer(out, data, split(data, first)[1].tolist(), base, second, work)
     write_card(

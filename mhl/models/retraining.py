@@ -107,11 +107,11 @@ def _card(live: Model, candidate: Model, decision: Decision) -> str:
     heading = "## The model that it descends from"
     origin = read_card(live).rpartition(heading)[2].strip()
     figures = "\n".join(f"- {line.strip()}" for line in describe(decision).splitlines()[1:])
-    is_recalibrated = candidate.manifest.calibrations != live.manifest.calibrations
+    before, after = ((each.manifest.calibrations, each.manifest.review) for each in (live, candidate))
     sections = (
         f"# {candidate.name}",
         f"Detects {', '.join(candidate.aspects)}. It is {live.name}, refined by `mhl retrain` on stored "
-        f"labels, and {'calibrated again' if is_recalibrated else 'keeps that calibration'}.",
+        f"labels, and {'calibrated again' if before != after else 'keeps that calibration'}.",
         f"## Figures\n\nFrom that model to this one, on posts that retraining holds out.\n\n{figures}",
         f"## Limits\n\n{LIMITS}",
         f"{heading}\n\n{origin}" if origin else "",

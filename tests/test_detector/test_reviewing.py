@@ -9,7 +9,7 @@ from detector import folder
 from detector.cascade import Cascade
 from detector.digests import KEPT_AFTER, Digests
 from detector.folder import Blend, Review, Shape
-from detector.reviewing import highest_by_text, reconsider
+from detector.reviewing import highest_by_text, on_edge_of_doubt, reconsider
 from detector.vocabulary import END, PAD, START
 from tests.test_detector.conftest import make_toy_model
 from tests.test_detector.test_windows import VOCABULARY, posts, seeded
@@ -59,6 +59,7 @@ def test_only_a_text_in_doubt_is_reviewed_and_then_its_score_is_the_blend(peak, 
     review = Review(shape, (0.1, 0.9), (Blend(reviewer=2, first=0.5, intercept=1),) * 2)
     revised = reconsider(lambda rows: np.full((*rows.shape, 2), -3, np.float32), review, tokens, odds)
     assert revised[:, 0].max() == (-6 + peak / 2 + 1 if is_reviewed else peak)
+    assert on_edge_of_doubt(review, tokens, odds).tolist() == [False, peak == 2]
 
 
 @pytest.mark.parametrize("device", ["cpu", "torch-cpu"])

@@ -1,14 +1,17 @@
 """A reviewer from training to retraining, on a tiny BERT behind the toy model."""
 
 import random
+from dataclasses import replace
 
 import pytest
+import torch
 
 from corpus.findings import Passage
 from corpus.posts import Post
 from detector import folder
 from detector.cascade import Cascade
 from detector.screening import Screen
+from detector.torch_runtime import load_network
 from mhl.models.shelf import Shelf
 from tests.test_detector.conftest import CUES, FILLER, make_toy_model
 from tests.tiny_bert import save_tiny_bert
@@ -16,6 +19,7 @@ from training import refining, second_tier
 from training.aspects import ASPECTS
 from training.dataset import Data
 from training.evaluation import evaluate
+from training.export import write_reviewer
 from training.labels import Example, Label
 from training.recipes import Learning, ReviewRecipe
 
@@ -69,3 +73,17 @@ def test_retraining_teaches_the_reviewer_too_and_the_shelf_keeps_it(reviewed, tm
         < 0.9
         < disorder_figures(refined, disowning="憂").f1
     )
+
+
+def test_a_step_far_smaller_than_a_level_survives_rounding_on_average(reviewed, tmp_path):
+    def rewritten(network):
+        write_reviewer(tmp_path, network)
+        return load_network(replace(reviewed.reviewer_weights, file=tmp_path / folder.REVIEWER_FILE))
+
+    network = rewritten(load_network(reviewed.reviewer_weights))
+    weights = network.layers[1].up.weight.data
+    before = weights.clone()
+    step = torch.randn(weights.shape, generator=torch.manual_seed(0)).sign() * weights.abs().max() / 1000
+    weights += step
+    kept = ((rewritten(network).layers[1].up.weight - before) * step).sum() / step.square().sum()
+    assert kept.item() == pytest.approx(1, abs=0.3)

@@ -17,7 +17,7 @@ from detector.analysers.reader import padded
 from detector.folder import Count
 from detector.network import Network
 from detector.torch_runtime import load_network
-from detector.vocabulary import MASK, PAD, SPECIAL_IDS, UNKNOWN, Integers, Vocabulary
+from detector.vocabulary import MASK, PAD, UNKNOWN, Integers, Vocabulary
 from training.analysers import affect, causes
 from training.analysers.distillation import Answers
 from training.analysers.questions import classifier
@@ -106,9 +106,7 @@ def _lowest_layers(detector: folder.Model, vocabulary: Vocabulary, layers: int, 
     )
     network = Network(shape, len(vocabulary), outputs, DROPOUT)
     weights = load_network(detector.weights).state_dict()
-    characters = Post("", "".join(entry[0] for entry in vocabulary.entries[len(SPECIAL_IDS) :]))
-    its_ids = [*SPECIAL_IDS, *detector.vocabulary.encode([characters]).ids]
-    weights["tokens.weight"] = weights["tokens.weight"][its_ids]
+    weights["tokens.weight"] = weights["tokens.weight"][vocabulary.ids_in(detector.vocabulary)]
     places = torch.arange(LONGEST_ROW).sub(1).remainder(detector.manifest.shape.window).add(1)
     places[0] = 0
     weights["positions.weight"] = weights["positions.weight"][places]

@@ -1,0 +1,47 @@
+"""Accuracy against speed on the mixed posts, as the reviewer is asked more or less often."""
+
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+import msgspec
+from sklearn.metrics import f1_score
+
+from benchmarks import baseline
+from benchmarks.scan import DATA, everyday_posts, run_scan
+from detector import folder
+from training.export import write_manifest
+from training.labels import cascade_truth, read_examples, truth
+
+DOUBTS = ((0.25, 0.6), (0.15, 0.8), (0.02, 0.999))
+
+
+@click.command(help=__doc__)
+def main() -> None:
+    if not DATA.is_dir():
+        print("Skipped: no real posts. Set MHL_TEST_DATA to their folder.")
+        return
+    model = folder.load()
+    aspects, shipped = model.manifest.aspects, model.manifest.review
+    assert shipped
+    examples, everyday = read_examples([DATA / "dev.jsonl"], aspects), everyday_posts()
+    mixed, wanted = [each.post for each in examples], cascade_truth(aspects, truth(examples))
+    reaches_third = [any(flags) for flags in run_scan(mixed, device="cpu").flags]
+    rate = baseline.posts_a_second(mixed, reaches_third, model.vocabulary, "cpu")
+    print(f"| `doubt` | {' | '.join(model.aspects)} | Times the baseline | Everyday posts a second |")
+    print("|---" * (len(aspects) + 3) + "|")
+    with TemporaryDirectory() as scratch:
+        copy = shutil.copytree(model.path, Path(scratch, "model"))
+        for doubt in (None, *sorted({*DOUBTS, shipped.doubt}, reverse=True)):
+            review = msgspec.structs.replace(shipped, doubt=doubt) if doubt else None
+            write_manifest(copy, msgspec.structs.replace(model.manifest, review=review))
+            run, ordinary = (run_scan(posts, f"--model={copy}", device="cpu") for posts in (mixed, everyday))
+            scores = " | ".join(f"{each:.3f}" for each in f1_score(wanted, run.flags, average=None))
+            name = "{} to {}".format(*doubt) if doubt else "No reviewer"
+            speeds = f"{len(mixed) / run.seconds / rate:.0f} | {len(everyday) / ordinary.seconds:,.0f}"
+            print(f"| {name} | {scores} | {speeds} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
