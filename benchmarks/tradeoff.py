@@ -14,7 +14,7 @@ from detector import folder
 from training.export import write_manifest
 from training.labels import cascade_truth, read_examples, truth
 
-DOUBTS = ((0.25, 0.6), (0.15, 0.8), (0.02, 0.999))
+DOUBTS = ((0.25, 0.7), (0.05, 0.99))
 
 
 @click.command(help=__doc__)

@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from detector.cascade import reached
 from detector.digests import LOWEST_ODDS
 from detector.folder import Blend, Manifest, Model
+from detector.prefilter import window_scores
 from detector.reading import Reader
 from detector.vocabulary import Floats
 from detector.windows import Windows
@@ -54,9 +55,11 @@ def fit_blends(model: Model, examples: Sequence[Example]) -> Manifest:
 
 
 def _text_odds(model: Model, examples: Sequence[Example]) -> Floats:
-    """By post, field and aspect. They are read as on a CPU, since rounding the weights shifts the logits."""
+    """By post, field and aspect. Read as served, since rounding and the prefilter both shift the logits."""
     tokens, shape = model.vocabulary.encode([each.post for each in examples]), model.manifest.shape
     windows = Windows.whole_texts(tokens).cut(shape.window, shape.overlap)
+    scores = window_scores(model.prefilter_weights, tokens, windows)
+    windows = windows[scores >= model.manifest.prefilter_threshold]
     peaks, _ = Reader(model, "cpu", None)(tokens, windows)
     highest = np.full((2 * len(examples), len(model.aspects)), LOWEST_ODDS, np.float32)
     np.maximum.at(highest, peaks.texts, peaks.odds)
@@ -68,5 +71,5 @@ def _fit(opinions: Floats, wanted: Floats) -> Blend | None:
     curve = LogisticRegression().fit(opinions, wanted)
     if curve.coef_[0, 1] < 0:
         curve.fit(opinions * [1, 0], wanted)
-    of_reviewer, of_first, intercept = np.append(curve.coef_, curve.intercept_).round(4).tolist()
+    of_reviewer, of_first, intercept = np.append(curve.coef_, curve.intercept_).astype(float).round(4).tolist()
     return Blend(of_reviewer, of_first, intercept) if of_reviewer > 0 else None

@@ -61,8 +61,8 @@ class ReviewRecipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     learning: Learning = Learning()
     runs: Count = 2
     """Each has its own seed, and their weights are averaged."""
-    digest_size: Count = 160
-    doubt: tuple[Share, Share] = (0.05, 0.95)
+    digest_size: Count = 128
+    doubt: tuple[Share, Share] = (0.2, 0.85)
     levels_per_deviation: Positive = 6.0
     """How finely the weights are rounded. Twice as many levels cost one more bit for each weight."""
 
