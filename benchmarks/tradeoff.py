@@ -8,7 +8,6 @@ import click
 import msgspec
 from sklearn.metrics import f1_score
 
-from benchmarks import baseline
 from benchmarks.scan import DATA, everyday_posts, run_scan
 from detector import folder
 from training.export import write_manifest
@@ -27,9 +26,7 @@ def main() -> None:
     assert shipped
     examples, everyday = read_examples([DATA / "dev.jsonl"], aspects), everyday_posts()
     mixed, wanted = [each.post for each in examples], cascade_truth(aspects, truth(examples))
-    reaches_third = [any(flags) for flags in run_scan(mixed, device="cpu").flags]
-    rate = baseline.posts_a_second(mixed, reaches_third, model.vocabulary, "cpu")
-    print(f"| `doubt` | {' | '.join(model.aspects)} | Times the baseline | Everyday posts a second |")
+    print(f"| `doubt` | {' | '.join(model.aspects)} | Mixed posts a second | Everyday posts a second |")
     print("|---" * (len(aspects) + 3) + "|")
     with TemporaryDirectory() as scratch:
         copy = shutil.copytree(model.path, Path(scratch, "model"))
@@ -39,7 +36,7 @@ def main() -> None:
             run, ordinary = (run_scan(posts, f"--model={copy}", device="cpu") for posts in (mixed, everyday))
             scores = " | ".join(f"{each:.3f}" for each in f1_score(wanted, run.flags, average=None))
             name = "{} to {}".format(*doubt) if doubt else "No reviewer"
-            speeds = f"{len(mixed) / run.seconds / rate:.0f} | {len(everyday) / ordinary.seconds:,.0f}"
+            speeds = f"{len(mixed) / run.seconds:.0f} | {len(everyday) / ordinary.seconds:,.0f}"
             print(f"| {name} | {scores} | {speeds} |", flush=True)
 
 

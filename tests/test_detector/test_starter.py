@@ -90,4 +90,4 @@ def test_the_further_evidence_lies_in_posts_that_have_its_aspect():
 @needs_real_data
 def test_its_accuracy_on_real_posts_holds(stages):
     figures = evaluate(ASPECTS, read_examples([SHARED / "posts" / "dev.jsonl"], ASPECTS), *stages)
-    assert all(each.f1 >= floor for each, floor in zip(figures, (0.76, 0.82, 0.69), strict=True))
+    assert all(each.f1 >= floor for each, floor in zip(figures, (0.86, 0.87, 0.81), strict=True))
