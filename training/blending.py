@@ -71,5 +71,7 @@ def _fit(opinions: Floats, wanted: Floats) -> Blend | None:
     curve = LogisticRegression().fit(opinions, wanted)
     if curve.coef_[0, 1] < 0:
         curve.fit(opinions * [1, 0], wanted)
-    of_reviewer, of_first, intercept = np.append(curve.coef_, curve.intercept_).astype(float).round(4).tolist()
+    of_reviewer, of_first, intercept = (
+        np.append(curve.coef_, curve.intercept_).astype(float).round(4).tolist()
+    )
     return Blend(of_reviewer, of_first, intercept) if of_reviewer > 0 else None
