@@ -6,14 +6,13 @@ from functools import partial
 
 import click
 
+from benchmarks.real_posts import DATA, exit_without_real_posts
 from detector import folder
 from detector.analysers.running import Analysers
 from detector.cascade import Cascade
 from detector.screening import Screen
-from tests.shared_data import SHARED
 from training.labels import read_unlabelled
 
-DATA = SHARED / "posts"
 RUNS = 3
 
 
@@ -28,9 +27,7 @@ def least_seconds(work: Callable[[], object]) -> float:
 
 @click.command(help=__doc__)
 def main() -> None:
-    if not DATA.is_dir():
-        print("Skipped: no real posts. Set MHL_TEST_DATA to their folder.")
-        return
+    exit_without_real_posts()
     model = folder.load()
     screen, cascade = Screen(model), Cascade(model, "cpu", threads=1)
     verdicts = cascade(screen(read_unlabelled([DATA / "dev.jsonl"])))

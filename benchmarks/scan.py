@@ -14,14 +14,12 @@ from numpy.typing import NDArray
 
 from benchmarks import baseline
 from benchmarks.processes import MHL, measure
+from benchmarks.real_posts import DATA, exit_without_real_posts
 from corpus.posts import Post
 from detector import folder
 from detector.screening import Screen
-from tests.shared_data import SHARED
 from training.labels import read_unlabelled
 from training.starter import is_kept_for_measuring
-
-DATA = SHARED / "posts"
 
 
 @dataclass(frozen=True)
@@ -87,9 +85,7 @@ def on_gpu(mixed: list[Post], everyday: list[Post]) -> list[Run]:
 @click.command(help=__doc__)
 @click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu")
 def main(device: str) -> None:
-    if not DATA.is_dir():
-        print("Skipped: no real posts. Set MHL_TEST_DATA to their folder.")
-        return
+    exit_without_real_posts()
     mixed = read_unlabelled([DATA / "dev.jsonl"])
     everyday = everyday_posts()
     model = folder.load()

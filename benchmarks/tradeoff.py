@@ -8,7 +8,8 @@ import click
 import msgspec
 from sklearn.metrics import f1_score
 
-from benchmarks.scan import DATA, everyday_posts, run_scan
+from benchmarks.real_posts import DATA, exit_without_real_posts
+from benchmarks.scan import everyday_posts, run_scan
 from detector import folder
 from training.export import write_manifest
 from training.labels import cascade_truth, read_examples, truth
@@ -18,9 +19,7 @@ DOUBTS = ((0.25, 0.7), (0.05, 0.99))
 
 @click.command(help=__doc__)
 def main() -> None:
-    if not DATA.is_dir():
-        print("Skipped: no real posts. Set MHL_TEST_DATA to their folder.")
-        return
+    exit_without_real_posts()
     model = folder.load()
     aspects, shipped = model.manifest.aspects, model.manifest.review
     assert shipped

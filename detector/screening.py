@@ -18,6 +18,12 @@ from detector.windows import Windows
 Prefilter = Literal["learnt", "keywords", "none"]
 
 
+def past_prefilter(model: Model, tokens: Tokens, windows: Windows) -> Windows:
+    """Those that the learnt prefilter keeps."""
+    scores = learnt.window_scores(model.prefilter_weights, tokens, windows)
+    return windows[scores >= model.manifest.prefilter_threshold]
+
+
 class Screen:
     """Turns a batch of posts into one candidate each."""
 
@@ -32,8 +38,7 @@ class Screen:
         windows = Windows.whole_texts(tokens).cut(manifest.shape.window, manifest.shape.overlap)
         aspects = [model.aspects] * len(posts)
         if self._prefilter == "learnt":
-            scores = learnt.window_scores(model.prefilter_weights, tokens, windows)
-            windows = windows[scores >= manifest.prefilter_threshold]
+            windows = past_prefilter(model, tokens, windows)
         elif self._prefilter == "keywords":
             aspects = self._aspects_with_keywords(tokens)
             windows = windows[np.array([*map(bool, aspects)], bool)[windows.texts // 2]]

@@ -11,8 +11,8 @@ from sklearn.linear_model import LogisticRegression
 from detector.cascade import reached
 from detector.digests import LOWEST_ODDS
 from detector.folder import Blend, Manifest, Model
-from detector.prefilter import window_scores
 from detector.reading import Reader
+from detector.screening import past_prefilter
 from detector.vocabulary import Floats
 from detector.windows import Windows
 from training.calibration import best_threshold
@@ -58,9 +58,7 @@ def _text_odds(model: Model, examples: Sequence[Example]) -> Floats:
     """By post, field and aspect. Read as served, since rounding and the prefilter both shift the logits."""
     tokens, shape = model.vocabulary.encode([each.post for each in examples]), model.manifest.shape
     windows = Windows.whole_texts(tokens).cut(shape.window, shape.overlap)
-    scores = window_scores(model.prefilter_weights, tokens, windows)
-    windows = windows[scores >= model.manifest.prefilter_threshold]
-    peaks, _ = Reader(model, "cpu", None)(tokens, windows)
+    peaks, _ = Reader(model, "cpu", None)(tokens, past_prefilter(model, tokens, windows))
     highest = np.full((2 * len(examples), len(model.aspects)), LOWEST_ODDS, np.float32)
     np.maximum.at(highest, peaks.texts, peaks.odds)
     return highest.reshape(len(examples), 2, -1)
